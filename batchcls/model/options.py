@@ -1,0 +1,31 @@
+"""What a caller can ask of a prediction. Imports nothing heavy, so that `--help` stays quick."""
+
+from dataclasses import dataclass
+
+from batchcls.errors import UsageError
+
+MODEL_VARIABLE = "BATCHCLS_MODEL"
+DEFAULT_MODEL = "./model"
+
+
+@dataclass(frozen=True)
+class LabelOptions:
+    """Every option here changes the result, so each belongs in an output's receipt."""
+
+    top_k: int | None = None
+    min_confidence: float | None = None
+    target_precision: float | None = None
+    explain: bool = False
+    prefix: str = ""
+
+    def __post_init__(self) -> None:
+        if self.top_k is not None and self.top_k < 1:
+            raise UsageError(f"--top-k is {self.top_k}. Pass 1 or more.")
+        if self.min_confidence is not None and not 0 <= self.min_confidence <= 1:
+            raise UsageError(f"--min-confidence is {self.min_confidence}. Pass 0 to 1.")
+        if self.target_precision is not None and not 0 < self.target_precision < 1:
+            raise UsageError(
+                f"--target-precision is {self.target_precision}. Pass a share such as 0.95."
+            )
+        if self.min_confidence is not None and self.target_precision is not None:
+            raise UsageError("--target-precision picks --min-confidence for you. Pass only one.")
