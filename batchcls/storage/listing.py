@@ -1,0 +1,120 @@
+"""The files that a path, folder, glob or URI stands for."""
+
+import os
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+
+from batchcls.errors import InputError, UsageError
+from batchcls.storage.folders import Entry, folders_above, is_hidden, look_up, map_requests, walk
+from batchcls.storage.globs import Glob, split_glob
+from batchcls.storage.lakehouse import refuse_tables_above, refuse_tables_among
+from batchcls.storage.location import Location
+
+
+@dataclass(frozen=True, slots=True)
+class StoredFile:
+    """`version` is the ETag on S3, whose times are whole seconds, and the time elsewhere."""
+
+    location: Location
+    relative: str
+    size: int
+    version: str
+    modified_ns: int = 0
+
+    def has_changed(self) -> bool:
+        """Whether the file differs by now from what was listed."""
+        try:
+            if self.location.is_s3:
+                return _etag(self.location) != self.version
+            now = look_up(self.location, "")
+        except OSError:
+            return True
+        return now is None or (now.size, now.modified_ns) != (self.size, self.modified_ns)
+
+
+@dataclass(frozen=True)
+class Listing:
+    """Every path here is relative to `root`: the folder itself, or the one above a file or glob."""
+
+    root: Location
+    files: list[StoredFile]
+    is_single_file: bool = False
+    prefixes: tuple[str, ...] = ("",)  # The folders that were listed.
+    hidden: dict[str, Entry] = field(default_factory=dict)
+    left_out: frozenset[str] = frozenset()  # Files and folders that a glob did not select.
+
+
+def find_files(source: str | os.PathLike[str], partitions: Iterable[str] = ()) -> Listing:
+    """List `source`, or only its `partitions`, in order of path. Finding nothing is an error."""
+    location = Location.of(source)
+    prefixes = _prefixes(partitions)
+    try:
+        root, glob = split_glob(location)
+        found = look_up(root, "")
+        if found is None:
+            raise InputError(f"{location} does not exist. Check the path.")
+        if found.is_folder:
+            listing = _list_folders(root, glob, prefixes)
+        elif prefixes != ("",):
+            raise UsageError(f"--partition needs a folder, but {location} is a file. Drop it.")
+        else:
+            refuse_tables_above([root])
+            files = [] if glob.parts else [_stored(root, found._replace(relative=root.name))]
+            listing = Listing(root.parent, files, is_single_file=True)
+    except OSError as error:
+        raise InputError(f"Cannot list {location}: {error}. Check the path and access.") from error
+    _require_files(location, listing)
+    return listing
+
+
+def _prefixes(partitions: Iterable[str]) -> tuple[str, ...]:
+    """Sorted, and without those that another one contains."""
+    prefixes = set()
+    for partition in partitions:
+        prefix = partition.removeprefix("./").rstrip("/")
+        if any(not name or is_hidden(name) for name in prefix.split("/")):
+            raise UsageError(
+                f"--partition {partition!r} is not a visible folder inside the input. "
+                "Pass a relative path such as dt=2027-01-01."
+            )
+        prefixes.add(prefix)
+    return tuple(sorted(p for p in prefixes if prefixes.isdisjoint(folders_above(p)))) or ("",)
+
+
+def _list_folders(root: Location, glob: Glob, prefixes: tuple[str, ...]) -> Listing:
+    refuse_tables_above(root / prefix for prefix in prefixes)
+    entries = sorted(walk(root, prefixes, lambda folder: glob.selects(folder, is_folder=True)))
+    refuse_tables_among(root, entries)
+    hidden, selected, left_out = {}, [], set()
+    for entry in entries:
+        if entry.is_hidden:
+            hidden[entry.relative] = entry
+        elif not glob.selects(entry.relative, is_folder=entry.is_folder):
+            left_out.add(entry.relative)
+        elif not entry.is_folder:
+            selected.append(entry)
+    files = map_requests(root, lambda entry: _stored(root / entry.relative, entry), selected)
+    return Listing(root, files, prefixes=prefixes, hidden=hidden, left_out=frozenset(left_out))
+
+
+def _stored(location: Location, entry: Entry) -> StoredFile:
+    version = _etag(location) if location.is_s3 else str(entry.modified_ns)
+    return StoredFile(location, entry.relative, entry.size, version, entry.modified_ns)
+
+
+def _etag(location: Location) -> str:
+    with location.fs.open_input_file(location.path) as file:
+        return str(file.metadata()["ETag"].decode().strip('"'))
+
+
+def _require_files(source: Location, listing: Listing) -> None:
+    for prefix in listing.prefixes:
+        if prefix and not any(file.relative.startswith(f"{prefix}/") for file in listing.files):
+            raise InputError(
+                f"--partition {prefix} matches no file in {source}. Pass a folder's whole name, "
+                "or wait until it is written."
+            )
+    if not listing.files:
+        raise InputError(
+            f"{source} matches no file (names that start with _ or . are skipped). Check the path."
+        )
