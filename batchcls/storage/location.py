@@ -111,7 +111,7 @@ def _remote(uri: re.Match[str]) -> Location:
         reason = str(error).replace(full, shown)
         # The cause is dropped because it quotes the URI, credentials and all.
         raise UsageError(f"Cannot open {shown}: {reason}. Check the URI.") from None
-    return Location(fs, inner.rstrip("/"), shown)
+    return Location(_for_uploads(fs) if scheme == "s3" else fs, inner.rstrip("/"), shown)
 
 
 def _s3_settings() -> dict[str, str]:
@@ -120,10 +120,14 @@ def _s3_settings() -> dict[str, str]:
         "region": ("AWS_REGION", "AWS_DEFAULT_REGION"),
         "endpoint_override": ("AWS_ENDPOINT_URL_S3", "AWS_ENDPOINT_URL"),
     }
-    given = {
+    return {
         setting: value
         for setting, (first, second) in variables.items()
         if (value := os.environ.get(first) or os.environ.get(second))
     }
-    # A small object goes up in a single request, and a large one without piling up in memory.
-    return given | {"allow_delayed_open": "true", "background_writes": "false"}
+
+
+def _for_uploads(fs: pafs.S3FileSystem) -> pafs.S3FileSystem:
+    """A small object goes up in a single request, and a large one without piling up in memory."""
+    _, (settings,) = fs.__reduce__()  # A URI cannot say this, and only pickling shows the rest.
+    return pafs.S3FileSystem(**settings | {"allow_delayed_open": True, "background_writes": False})
