@@ -1,0 +1,1 @@
+"""Rows from and to each file format. Knows nothing of models."""

@@ -1,0 +1,28 @@
+"""Arrow arrays to and from plain memory.
+
+`pa.array`, `pa.scalar`, `to_numpy` and Python values passed to compute functions all import pandas
+where it is installed, which would double the time of a small run. These do not.
+"""
+
+from collections.abc import Sequence
+
+import numpy as np
+import pyarrow as pa
+from numpy.typing import NDArray
+
+
+def string_array(values: Sequence[str]) -> pa.StringArray:
+    return utf8_array([value.encode() for value in values])
+
+
+def utf8_array(values: Sequence[bytes]) -> pa.StringArray:
+    """The bytes as strings, unchecked."""
+    offsets = np.zeros(len(values) + 1, np.int32)
+    np.cumsum(np.fromiter(map(len, values), np.int32, len(values)), out=offsets[1:])
+    buffers = [None, pa.py_buffer(offsets), pa.py_buffer(b"".join(values))]
+    return pa.Array.from_buffers(pa.string(), len(values), buffers)
+
+
+def string_offsets(strings: pa.StringArray) -> NDArray[np.int32]:
+    """Where each string starts in the array's data, and where the last one ends."""
+    return np.frombuffer(strings.buffers()[1], np.int32, len(strings) + 1, 4 * strings.offset)

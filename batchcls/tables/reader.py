@@ -1,0 +1,103 @@
+"""What every format's reader promises: a schema, bounded batches and an account of every row."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+
+import pyarrow as pa
+
+from batchcls.errors import InputError
+from batchcls.storage.location import Location
+from batchcls.tables.options import ReadOptions
+
+BATCH_ROWS = 16_384
+BATCH_BYTES = 4 << 20
+MAX_ROW_BYTES = 16 << 20
+TOO_LARGE = f"is larger than {MAX_ROW_BYTES >> 20} MiB, the limit for one row"
+
+
+@dataclass(frozen=True)
+class BadRow:
+    line: int
+    reason: str
+    raw: str
+
+
+class TableReader(ABC):
+    """One open file. `empty_rows` and `bad_rows` are complete once `batches` is exhausted."""
+
+    schema: pa.Schema
+    row_count: int | None = None
+
+    def __init__(self, location: Location, options: ReadOptions) -> None:
+        self.location = location
+        self.options = options
+        self.empty_rows = 0
+        self.bad_rows: list[BadRow] = []
+
+    def batches(self, columns: Sequence[str] | None = None) -> Iterator[pa.RecordBatch]:
+        """Every row once, in order, with these columns in this order. Call it once."""
+        names = self.schema.names if columns is None else list(dict.fromkeys(columns))
+        for name in names:
+            if name not in self.schema.names:
+                raise InputError(f"{self.location} has no column {name!r}.")
+        with explaining_failures(self.location):
+            yield from self._batches(names)
+
+    @abstractmethod
+    def _batches(self, columns: list[str]) -> Iterator[pa.RecordBatch]: ...
+
+    def _set_aside(self, row: BadRow, remedy: str = "Fix the row") -> None:
+        """Keep a malformed row for the caller, or fail the file if there are too many."""
+        limit = self.options.max_bad_rows
+        if len(self.bad_rows) >= limit:
+            otherwise = (
+                f"raise --max-bad-rows: {limit} already set aside"
+                if limit
+                else "pass --max-bad-rows N to set such rows aside"
+            )
+            raise InputError(
+                f"{self.location}, line {row.line}: {row.reason}. {remedy}, or {otherwise}."
+            )
+        self.bad_rows.append(row)
+
+
+@contextmanager
+def explaining_failures(location: Location) -> Iterator[None]:
+    """Turn what Arrow and the file system raise into one line that names the file."""
+    try:
+        yield
+    except FileNotFoundError:
+        raise InputError(f"{location} does not exist. Check the path.") from None
+    except (OSError, pa.ArrowException) as error:
+        cause = " ".join(str(error).split()).rstrip(".")
+        raise InputError(
+            f"{location} cannot be read: {cause}. "
+            "Check that it is readable, complete and in the format that its name or --format says."
+        ) from error
+
+
+def evened(pieces: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
+    """The same rows, in batches that end on reaching BATCH_ROWS or BATCH_BYTES."""
+    held: list[pa.RecordBatch] = []
+    rows = size = 0
+    for piece in pieces:
+        row_size = piece.get_total_buffer_size() // max(len(piece), 1)
+        while len(piece):
+            part, piece = piece[: BATCH_ROWS - rows], piece[BATCH_ROWS - rows :]
+            held.append(part)
+            rows += len(part)
+            size += len(part) * row_size
+            if rows == BATCH_ROWS or size >= BATCH_BYTES:
+                yield _joined(held)
+                rows = size = 0
+    if held:
+        yield _joined(held)
+
+
+def _joined(held: list[pa.RecordBatch]) -> pa.RecordBatch:
+    """Empties the list, so that the parts are freed before the batch is used."""
+    batch = held[0] if len(held) == 1 else pa.concat_batches(held)
+    held.clear()
+    return batch

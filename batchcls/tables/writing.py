@@ -1,0 +1,65 @@
+"""Parquet output that Spark, DuckDB, pandas and Arrow all read alike."""
+
+import os
+from collections.abc import Mapping
+from contextlib import suppress
+from types import TracebackType
+from typing import IO, Self
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+ROW_GROUP_ROWS = 1 << 19
+ROW_GROUP_BYTES = 16 << 20
+
+
+class TableWriter:
+    """Gathers batches into row groups. The file is whole only once `finish` has returned.
+
+    Leaving the `with` block earlier leaves a short file that may look valid, so `sink` must never
+    be a final name.
+    """
+
+    def __init__(self, sink: str | os.PathLike[str] | IO[bytes], schema: pa.Schema) -> None:
+        self._sink = sink
+        # The input's metadata, such as pandas', describes columns that have since changed.
+        self._schema = schema.remove_metadata()
+        self._writer: pq.ParquetWriter | None = None
+        self._held: list[pa.RecordBatch] = []
+        self._rows = self._bytes = 0
+
+    def write(self, batch: pa.RecordBatch) -> None:
+        self._held.append(batch)
+        self._rows += len(batch)
+        self._bytes += batch.get_total_buffer_size()
+        if self._rows >= ROW_GROUP_ROWS or self._bytes >= ROW_GROUP_BYTES:
+            self._flush()
+
+    def finish(self, metadata: Mapping[str, str] | None = None) -> None:
+        """Write the rest and the footer, with `metadata` among its keys and values."""
+        writer = self._flush()
+        if metadata:
+            writer.add_key_value_metadata(dict(metadata))
+        writer.close()
+
+    def _flush(self) -> pq.ParquetWriter:
+        rows = pa.Table.from_batches(self._held, self._schema)
+        self._held, self._rows, self._bytes = [], 0, 0
+        if self._writer is None:
+            self._writer = pq.ParquetWriter(self._sink, self._schema, data_page_version="1.0")
+        if len(rows):
+            self._writer.write_table(rows)
+        return self._writer
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(
+        self,
+        kind: type[BaseException] | None,
+        error: BaseException | None,
+        traceback: TracebackType | None,
+    ) -> None:
+        if self._writer is not None:
+            with suppress(OSError, pa.ArrowException):  # It would hide the failure that led here.
+                self._writer.close()
