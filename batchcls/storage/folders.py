@@ -54,6 +54,10 @@ def folders_above(relative: str) -> list[str]:
     return folders
 
 
+def with_folders_above(folders: Iterable[str]) -> set[str]:
+    return {each for folder in set(folders) for each in (folder, *folders_above(folder))}
+
+
 def map_requests(
     place: Location, request: Callable[[Item], Result], items: Iterable[Item]
 ) -> list[Result]:

@@ -41,7 +41,12 @@ class Listing:
     is_single_file: bool = False
     prefixes: tuple[str, ...] = ("",)  # The folders that were listed.
     hidden: dict[str, Entry] = field(default_factory=dict)
-    left_out: frozenset[str] = frozenset()  # Files and folders that a glob did not select.
+    glob: Glob = field(default_factory=Glob)
+    left_out: frozenset[str] = frozenset()  # Files and folders that the glob did not select.
+
+    def covers(self, folder: str) -> bool:
+        """Whether `folder` is in or below one of the prefixes."""
+        return any(each in self.prefixes for each in (folder, *folders_above(folder)))
 
 
 def find_files(source: str | os.PathLike[str], partitions: Iterable[str] = ()) -> Listing:
@@ -94,7 +99,9 @@ def _list_folders(root: Location, glob: Glob, prefixes: tuple[str, ...]) -> List
         elif not entry.is_folder:
             selected.append(entry)
     files = map_requests(root, lambda entry: _stored(root / entry.relative, entry), selected)
-    return Listing(root, files, prefixes=prefixes, hidden=hidden, left_out=frozenset(left_out))
+    return Listing(
+        root, files, prefixes=prefixes, hidden=hidden, glob=glob, left_out=frozenset(left_out)
+    )
 
 
 def _stored(location: Location, entry: Entry) -> StoredFile:

@@ -2,17 +2,15 @@
 
 import os
 import re
-import shutil
 import tempfile
 import zlib
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-import pyarrow.fs as pafs
-
 from batchcls.errors import OutputError
-from batchcls.storage.location import LOCAL, Location
+from batchcls.storage.location import Location
 
 # Arrow and Spark skip a leading dot; DuckDB skips only what does not end in .parquet.
 TEMPORARY = re.compile(r"\.batchcls-(?P<owner>[0-9a-f]{8})-[0-9a-f]{12}\.tmp")
@@ -39,7 +37,7 @@ def remove(location: Location) -> None:
 def is_temporary(name: str, of: str | None = None) -> bool:
     """Whether `name` is a file that was being published: as the file named `of`, or as any."""
     match = TEMPORARY.fullmatch(name)
-    return match is not None and (of is None or match["owner"] == _digest(of))
+    return match is not None and (of is None or match["owner"] == name_digest(of))
 
 
 @contextmanager
@@ -54,12 +52,13 @@ def output_errors(location: Location, action: str = "write") -> Iterator[None]:
         ) from error
 
 
-def _digest(name: str) -> str:
-    return f"{zlib.crc32(os.fsencode(name)):08x}"  # The name itself might leave no room.
+def name_digest(name: str) -> str:
+    """Stands for `name` inside another file's name, where it might not fit."""
+    return f"{zlib.crc32(os.fsencode(name)):08x}"
 
 
 def _temporary_for(location: Location) -> Location:
-    return location.parent / f".batchcls-{_digest(location.name)}-{os.urandom(6).hex()}.tmp"
+    return location.parent / f".batchcls-{name_digest(location.name)}-{os.urandom(6).hex()}.tmp"
 
 
 @contextmanager
@@ -85,16 +84,21 @@ def _uploading(location: Location) -> Iterator[Path]:
         yield path
         staged.seek(0)
         if location.is_s3 and path.stat().st_size <= ONE_REQUEST_BYTES:
-            # One native call, which no signal handler can cut short.
-            pafs.copy_files(
-                str(path),
-                location.path,
-                source_filesystem=LOCAL,
-                destination_filesystem=location.fs,
-                use_threads=False,
-            )
+            # In a thread, where no signal can fall between opening the stream and filling it.
+            with ThreadPoolExecutor(1) as uploader:
+                uploader.submit(_upload, path, location).result()
         else:
             _upload_then_move(path, location)
+
+
+def _upload(path: Path, location: Location) -> None:
+    """Not `pyarrow.fs.copy_files`, which says nothing when a store rejects the last request."""
+    with path.open("rb") as source:
+        block = source.read(ONE_REQUEST_BYTES)
+        with location.fs.open_output_stream(location.path, compression=None) as sink:
+            while block:
+                sink.write(block)
+                block = source.read(ONE_REQUEST_BYTES)
 
 
 def _upload_then_move(path: Path, location: Location) -> None:
@@ -103,8 +107,7 @@ def _upload_then_move(path: Path, location: Location) -> None:
     try:
         if not location.is_s3:
             location.fs.create_dir(location.parent.path)
-        with path.open("rb") as source, location.fs.open_output_stream(temporary.path) as sink:
-            shutil.copyfileobj(source, sink, ONE_REQUEST_BYTES)
+        _upload(path, temporary)
         location.fs.move(temporary.path, location.path)
     except BaseException:
         with suppress(OSError):
