@@ -1,0 +1,76 @@
+"""The receipt in each output's Parquet footer, which commits with the rows it speaks for."""
+
+import json
+from dataclasses import dataclass
+from typing import Any, TypeVar
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from batchcls.model.drift import Baseline
+from batchcls.model.tally import Tally
+from batchcls.storage.listing import StoredFile
+from batchcls.storage.location import Location
+
+RECEIPT_KEY = "batchcls.receipt"
+# Raise it only when older releases would misread a receipt: they ignore fields they do not know.
+RECEIPT_VERSION = 1
+USUAL_FOOTER_BYTES = 1 << 16
+
+
+@dataclass(frozen=True)
+class Receipt:
+    input: str
+    input_size: int
+    input_version: str
+    output: str  # The file's own name: a copy that someone made under another is theirs.
+    model_id: str
+    options: dict[str, Any]
+    generation: int  # How often the partition had been rewritten; see orphans.py.
+    empty_rows: int
+    bad_rows: int
+    tally: Tally
+    baseline: Baseline  # Without its label mix, which is long and never an alarm.
+
+    def describes(self, path: str, file: StoredFile) -> bool:
+        """Whether the input was `file`, at `path`, as it is now."""
+        return (self.input, self.input_size, self.input_version) == (path, file.size, file.version)
+
+    def to_footer(self) -> dict[str, str]:
+        return {RECEIPT_KEY: json.dumps({"version": RECEIPT_VERSION} | vars(self), default=vars)}
+
+
+Record = TypeVar("Record", Receipt, Tally, Baseline)
+
+
+def read_receipt(output: Location) -> Receipt | None:
+    """None unless batchcls wrote `output` in a form this release knows. Raises OSError."""
+    tail = _read_tail(output)
+    try:
+        footer = pq.read_metadata(pa.BufferReader(tail))
+        stored = json.loads((footer.metadata or {})[RECEIPT_KEY.encode()])
+        if stored["version"] > RECEIPT_VERSION:
+            return None
+        stored["tally"] = _from_known_fields(Tally, stored["tally"])
+        stored["baseline"] = _from_known_fields(Baseline, stored["baseline"])
+        receipt = _from_known_fields(Receipt, stored)
+    except (KeyError, OSError, TypeError, ValueError):
+        return None
+    # Other tools pass a footer on to whatever they derive from the file.
+    is_original = receipt.output == output.name and receipt.tally.rows == footer.num_rows
+    return receipt if is_original else None
+
+
+def _read_tail(output: Location) -> bytes:
+    """Apart from parsing, where Arrow raises OSError too: a damaged file is not a lost request."""
+    with output.fs.open_input_file(output.path) as file:
+        size = file.size()
+        tail: bytes = file.read_at(min(size, USUAL_FOOTER_BYTES), max(size - USUAL_FOOTER_BYTES, 0))
+        needed = int.from_bytes(tail[-8:-4], "little") + 8
+        if tail.endswith(b"PAR1") and len(tail) < needed <= size:
+            tail = file.read_at(needed, size - needed)
+        return tail
+
+
+def _from_known_fields(kind: type[Record], stored: dict[str, Any]) -> Record:
+    return kind(**{name: stored[name] for name in kind.__dataclass_fields__ if name in stored})
