@@ -8,19 +8,20 @@ from collections.abc import Sequence
 
 import numpy as np
 import pyarrow as pa
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 
 def string_array(values: Sequence[str]) -> pa.StringArray:
-    return utf8_array([value.encode() for value in values])
-
-
-def utf8_array(values: Sequence[bytes]) -> pa.StringArray:
-    """The bytes as strings, unchecked."""
+    encoded = [value.encode() for value in values]
     offsets = np.zeros(len(values) + 1, np.int32)
-    np.cumsum(np.fromiter(map(len, values), np.int32, len(values)), out=offsets[1:])
-    buffers = [None, pa.py_buffer(offsets), pa.py_buffer(b"".join(values))]
+    np.cumsum(np.fromiter(map(len, encoded), np.int32, len(values)), out=offsets[1:])
+    buffers = [None, pa.py_buffer(offsets), pa.py_buffer(b"".join(encoded))]
     return pa.Array.from_buffers(pa.string(), len(values), buffers)
+
+
+def int32_array(values: ArrayLike) -> pa.Int32Array:
+    numbers = np.ascontiguousarray(values, np.int32)
+    return pa.Array.from_buffers(pa.int32(), len(numbers), [None, pa.py_buffer(numbers)])
 
 
 def string_offsets(strings: pa.StringArray) -> NDArray[np.int32]:

@@ -12,7 +12,7 @@ from batchcls.tables.arrays import string_array, string_offsets
 # A reader leaves a sentence under this key of its schema when it had to assume where names are.
 NAMES_HINT = b"batchcls.names_hint"
 _MAX_NAMES_SHOWN = 20
-_TEXT_TYPES = {
+TEXT_TYPES = {
     pa.string(),
     pa.large_string(),
     pa.string_view(),
@@ -37,6 +37,8 @@ def _resolve(schema: pa.Schema, wanted: str, where: object, flag: str) -> str:
     alike = [name for name in names if name.strip().casefold() == wanted.strip().casefold()]
     if len(alike) == 1:
         return alike[0]
+    if not names:
+        raise InputError(f"{where} has no columns, so none named {wanted!r}. Check the input.")
     problem = "several columns like" if alike else "no column"
     hint = (schema.metadata or {}).get(NAMES_HINT, b"").decode()
     raise InputError(
@@ -71,7 +73,7 @@ def as_text(values: pa.Array, what: str, flag: str) -> pa.StringArray:
     values = decoded(values)
     if values.null_count == len(values):
         return pa.nulls(len(values), pa.string())  # pandas types an empty column as float.
-    if values.type not in _TEXT_TYPES:
+    if values.type not in TEXT_TYPES:
         raise InputError(f"{what} holds {values.type}, not text. Pass {flag} with another column.")
     try:
         text = values.cast(pa.string())
@@ -82,6 +84,12 @@ def as_text(values: pa.Array, what: str, flag: str) -> pa.StringArray:
             f"{what} holds bytes that are not UTF-8. Write the column again as UTF-8 text."
         ) from None
     return text
+
+
+def is_blank(texts: pa.StringArray) -> pa.BooleanArray:
+    """Which texts are null, empty or only white space."""
+    is_empty = pc.invert(pc.binary_length(texts).cast(pa.bool_()))
+    return pc.or_kleene(texts.is_null(), pc.or_(is_empty, pc.utf8_is_space(texts)))
 
 
 def decoded(values: pa.Array) -> pa.Array:

@@ -6,13 +6,12 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from batchcls.errors import InputError
-from batchcls.storage.location import Location
-from batchcls.tables.options import ReadOptions
 from batchcls.tables.reader import (
     BATCH_BYTES,
     BATCH_ROWS,
     MAX_ROW_BYTES,
-    TOO_LARGE,
+    REMOTE_READ_BYTES,
+    ROW_LIMIT,
     TableReader,
     evened,
 )
@@ -24,16 +23,14 @@ _MAX_STEP_ROWS = 1024
 
 
 class ParquetReader(TableReader):
-    def __init__(self, location: Location, options: ReadOptions, source: pa.NativeFile) -> None:
-        super().__init__(location, options)
-        self._source = source
+    def _read_schema(self) -> pa.Schema:
         self._file = self._open(columns=1)
         self.row_count = self._file.metadata.num_rows
-        self.schema = _with_int96_in_utc(self._file)
+        return _with_int96_in_utc(self._file)
 
     def _open(self, columns: int, metadata: pq.FileMetaData | None = None) -> pq.ParquetReader:
         # Each column gets a buffer of its own. Remote ones are larger, to save requests.
-        largest = 1 << 20 if self.location.is_local else 8 << 20
+        largest = 1 << 20 if self.location.is_local else REMOTE_READ_BYTES
         file = pq.ParquetReader()
         file.open(
             self._source,
@@ -75,7 +72,7 @@ class ParquetReader(TableReader):
         for index in range(len(step)):
             if sum(_cell_size(column, index) for column in step.columns) > MAX_ROW_BYTES:
                 raise InputError(
-                    f"{self.location}, row {rows_before + index + 1}: the row {TOO_LARGE}. "
+                    f"{self.location}, row {rows_before + index + 1} is over {ROW_LIMIT}. "
                     "Shorten or remove it, or leave large columns out with --keep."
                 )
 

@@ -14,7 +14,8 @@ from batchcls.tables.options import ReadOptions
 BATCH_ROWS = 16_384
 BATCH_BYTES = 4 << 20
 MAX_ROW_BYTES = 16 << 20
-TOO_LARGE = f"is larger than {MAX_ROW_BYTES >> 20} MiB, the limit for one row"
+ROW_LIMIT = f"the limit of {MAX_ROW_BYTES >> 20} MiB for one row"
+REMOTE_READ_BYTES = 8 << 20  # Each read is a request.
 
 
 @dataclass(frozen=True)
@@ -27,14 +28,14 @@ class BadRow:
 class TableReader(ABC):
     """One open file. `empty_rows` and `bad_rows` are complete once `batches` is exhausted."""
 
-    schema: pa.Schema
-    row_count: int | None = None
-
-    def __init__(self, location: Location, options: ReadOptions) -> None:
+    def __init__(self, location: Location, options: ReadOptions, source: pa.NativeFile) -> None:
         self.location = location
         self.options = options
         self.empty_rows = 0
         self.bad_rows: list[BadRow] = []
+        self.row_count: int | None = None
+        self._source = source
+        self.schema = self._read_schema()
 
     def batches(self, columns: Sequence[str] | None = None) -> Iterator[pa.RecordBatch]:
         """Every row once, in order, with these columns in this order. Call it once."""
@@ -42,8 +43,12 @@ class TableReader(ABC):
         for name in names:
             if name not in self.schema.names:
                 raise InputError(f"{self.location} has no column {name!r}.")
-        with explaining_failures(self.location):
-            yield from self._batches(names)
+        if self.row_count != 0:
+            with explaining_failures(self.location):
+                yield from self._batches(names)
+
+    @abstractmethod
+    def _read_schema(self) -> pa.Schema: ...
 
     @abstractmethod
     def _batches(self, columns: list[str]) -> Iterator[pa.RecordBatch]: ...

@@ -1,38 +1,56 @@
 """The one way in: open a file of any format as a table."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 
 import pyarrow as pa
 
 from batchcls.errors import InputError
 from batchcls.storage.location import Location
-from batchcls.tables.delimited import DelimitedReader
+from batchcls.tables.delimited import CsvReader, RawTsvReader, TsvReader
 from batchcls.tables.formats import format_of, output_stem
+from batchcls.tables.jsonl import JsonLinesReader
+from batchcls.tables.lines import ClassFileReader, FastTextReader, LabelTabTextReader, LinesReader
 from batchcls.tables.options import Format, ReadOptions
 from batchcls.tables.parquet import ParquetReader
-from batchcls.tables.reader import BadRow, TableReader, explaining_failures
+from batchcls.tables.reader import REMOTE_READ_BYTES, BadRow, TableReader, explaining_failures
 
 __all__ = ["BadRow", "TableReader", "open_table", "output_stem"]
 
+_READERS: dict[str, type[TableReader]] = {
+    Format.PARQUET: ParquetReader,
+    Format.CSV: CsvReader,
+    Format.TSV: TsvReader,
+    Format.RAW_TSV: RawTsvReader,
+    Format.JSONL: JsonLinesReader,
+    Format.LINES: LinesReader,
+    Format.LABEL_TAB_TEXT: LabelTabTextReader,
+    Format.FASTTEXT: FastTextReader,
+    Format.CLASS_FILES: ClassFileReader,
+}
+
 
 @contextmanager
-def open_table(location: Location, options: ReadOptions) -> Iterator[TableReader]:
-    """A reader whose schema is complete. Whatever is wrong with the file raises InputError."""
+def open_table(
+    location: Location, options: ReadOptions, columns_if_empty: Sequence[str] = ()
+) -> Iterator[TableReader]:
+    """A reader whose schema is complete. Whatever is wrong with the file raises InputError.
+
+    A file with neither rows nor names, as Spark writes for an empty partition, is given
+    `columns_if_empty` as string columns.
+    """
     with ExitStack() as stack:
         with explaining_failures(location):
             source = stack.enter_context(location.fs.open_input_file(location.path))
-            reader = _reader(location, options, source)
+            if not location.is_local and source.size() <= REMOTE_READ_BYTES:
+                source = pa.BufferReader(source.read_buffer())
+            layout = options.format or format_of(location.name) or _unnamed(location, source)
+            reader = _READERS[layout](location, options, source)
+        if not reader.schema.names and reader.row_count == 0:
+            reader.schema = pa.schema(dict.fromkeys(columns_if_empty, pa.string()))
         _refuse_repeated_names(reader)
         yield reader
-
-
-def _reader(location: Location, options: ReadOptions, source: pa.NativeFile) -> TableReader:
-    layout = Format(options.format or format_of(location.name) or _unnamed(location, source))
-    if layout is Format.PARQUET:
-        return ParquetReader(location, options, source)
-    return DelimitedReader(location, options, source)
 
 
 def _unnamed(location: Location, source: pa.NativeFile) -> Format:

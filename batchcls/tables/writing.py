@@ -9,8 +9,11 @@ from typing import IO, Self
 import pyarrow as pa
 import pyarrow.parquet as pq
 
+Sink = str | os.PathLike[str] | IO[bytes]
+
 ROW_GROUP_ROWS = 1 << 19
 ROW_GROUP_BYTES = 16 << 20
+_SHORT_VALUE_BYTES = 48
 
 
 class TableWriter:
@@ -20,7 +23,7 @@ class TableWriter:
     be a final name.
     """
 
-    def __init__(self, sink: str | os.PathLike[str] | IO[bytes], schema: pa.Schema) -> None:
+    def __init__(self, sink: Sink, schema: pa.Schema) -> None:
         self._sink = sink
         # The input's metadata, such as pandas', describes columns that have since changed.
         self._schema = schema.remove_metadata()
@@ -46,7 +49,7 @@ class TableWriter:
         rows = pa.Table.from_batches(self._held, self._schema)
         self._held, self._rows, self._bytes = [], 0, 0
         if self._writer is None:
-            self._writer = pq.ParquetWriter(self._sink, self._schema, data_page_version="1.0")
+            self._writer = _open(self._sink, rows)
         if len(rows):
             self._writer.write_table(rows)
         return self._writer
@@ -63,3 +66,21 @@ class TableWriter:
         if self._writer is not None:
             with suppress(OSError, pa.ArrowException):  # It would hide the failure that led here.
                 self._writer.close()
+
+
+def _open(sink: Sink, first_rows: pa.Table) -> pq.ParquetWriter:
+    """Dictionaries and statistics serve labels and keys; on long texts they only cost time."""
+    short = [
+        field
+        for field, column in zip(first_rows.schema, first_rows.columns, strict=True)
+        if pa.types.is_dictionary(field.type) or column.nbytes <= _SHORT_VALUE_BYTES * len(column)
+    ]
+    return pq.ParquetWriter(
+        sink,
+        first_rows.schema,
+        use_dictionary=[field.name for field in short if not pa.types.is_primitive(field.type)],
+        write_statistics=[field.name for field in short],
+        compression="zstd",  # At level 1 as fast as Snappy, and a third smaller.
+        compression_level=1,
+        data_page_version="1.0",  # Some readers mishandle version 2.
+    )

@@ -1,0 +1,88 @@
+"""Headerless layouts with one text on each line, as TextCNN tutorials and fastText keep them."""
+
+import re
+from collections.abc import Iterator
+from itertools import accumulate, chain
+
+import pyarrow as pa
+
+from batchcls.tables.arrays import int32_array, string_array
+from batchcls.tables.formats import output_stem
+from batchcls.tables.reader import BadRow, evened
+from batchcls.tables.text import Block, TextReader
+
+_LABELLED = pa.schema([("text", pa.string()), ("label", pa.string())])
+_MULTI_LABELLED = pa.schema([("text", pa.string()), ("label", pa.list_(pa.string()))])
+_PREFIX = "__label__"
+_FASTTEXT_LABEL = re.compile(rf"{_PREFIX}(?<!\S{_PREFIX})(\S*)\s*")
+
+
+class LinesReader(TextReader):
+    """Each line is a text."""
+
+    def _read_schema(self) -> pa.Schema:
+        return pa.schema([("text", pa.string())])
+
+    def _batches(self, columns: list[str]) -> Iterator[pa.RecordBatch]:
+        return evened(
+            pa.record_batch(self._columns(block), schema=self.schema).select(columns)
+            for block in self._blocks()
+        )
+
+    def _columns(self, block: Block) -> list[pa.Array]:
+        return [string_array([line for _, line in self._filled_lines(block)])]
+
+
+class ClassFileReader(LinesReader):
+    """Each line is a text, and the file's name is their label."""
+
+    def _read_schema(self) -> pa.Schema:
+        return _LABELLED
+
+    def _columns(self, block: Block) -> list[pa.Array]:
+        (texts,) = super()._columns(block)
+        return [texts, string_array([output_stem(self.location.name)] * len(texts))]
+
+
+class LabelTabTextReader(LinesReader):
+    """Each line is a label, a tab and a text."""
+
+    def _read_schema(self) -> pa.Schema:
+        return _LABELLED
+
+    def _columns(self, block: Block) -> list[pa.Array]:
+        texts, labels = [], []
+        for number, line in self._filled_lines(block):
+            label, tab, text = line.partition("\t")
+            if tab:
+                texts.append(text)
+                labels.append(label)
+            else:
+                self._set_aside(BadRow(number, "no tab parts the label from the text", line))
+        return [string_array(texts), string_array(labels)]
+
+
+class FastTextReader(LinesReader):
+    """Each word that starts with `__label__` is a label, wherever it is on the line."""
+
+    def _read_schema(self) -> pa.Schema:
+        lines = chain.from_iterable(block.data.splitlines() for block in self._blocks())
+        prefix = _PREFIX.encode()
+        suspects = (line.decode(errors="replace") for line in lines if line.count(prefix) > 1)
+        several = any(len(_FASTTEXT_LABEL.findall(line)) > 1 for line in suspects)
+        return _MULTI_LABELLED if several else _LABELLED
+
+    def _columns(self, block: Block) -> list[pa.Array]:
+        texts, labels = [], []
+        for number, line in self._filled_lines(block):
+            parts = _FASTTEXT_LABEL.split(line)
+            if line.count(_PREFIX) > len(parts) // 2:
+                self._set_aside(BadRow(number, f"{_PREFIX} is not preceded by a space", line))
+                continue
+            texts.append("".join(parts[::2]).strip())
+            labels.append(parts[1::2])
+        if self.schema is _LABELLED:
+            return [string_array(texts), string_array(["".join(one) for one in labels])]
+        offsets = int32_array([0, *accumulate(map(len, labels))])
+        lists = pa.ListArray.from_arrays(offsets, string_array(list(chain.from_iterable(labels))))
+        return [string_array(texts), lists]
