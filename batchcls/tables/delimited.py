@@ -118,6 +118,8 @@ class CsvReader(TextReader):
     def _fault(self, record: Record, lines: list[bytes]) -> tuple[str, str] | None:
         """What is wrong with a record, and the remedy."""
         cells, named = record.cells, len(self._header.names)
+        if sum(map(len, lines)) > MAX_ROW_BYTES:
+            return f"the row is over {ROW_LIMIT}", "Shorten or remove it"
         if cells is None:
             if b'\\"' in lines[0]:
                 remedy = """Write it as "" (in Spark: .option("escape", '"'))"""
@@ -129,7 +131,7 @@ class CsvReader(TextReader):
             return None
         if len(cells) == named and cells[-1]:
             return None  # It lacks only the trailing separator.
-        reason = f"the row has {len(cells)} cells where {self._header.width} are expected"
+        reason = f"the row should have {self._header.width} cells, but has {len(cells)}"
         return (
             reason,
             f"Add missing cells and quote those that hold {self._header.dialect.separator!r}",

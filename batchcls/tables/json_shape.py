@@ -1,6 +1,5 @@
 """The column type that holds every value a JSON field has had, losing none."""
 
-import json
 from typing import Any
 
 import pyarrow as pa
@@ -71,19 +70,6 @@ class Shape:
             return False
         extremes = pc.min_max(values).as_py().values()
         return any(abs(extreme or 0) >= _EXACT_IN_FLOAT for extreme in extremes)
-
-
-def conformed(value: Any, kind: pa.DataType) -> Any:
-    """The value as its column holds it: JSON text where the column is text and the value is not."""
-    if value is None or isinstance(value, str):
-        return value
-    if pa.types.is_string(kind):
-        return json.dumps(value, ensure_ascii=False, separators=(",", ":"))
-    if isinstance(value, dict) and pa.types.is_struct(kind):
-        return {field.name: conformed(value.get(field.name), field.type) for field in kind}
-    if isinstance(value, list) and pa.types.is_list(kind):
-        return [conformed(item, kind.value_type) for item in value]
-    return value
 
 
 def _kind(value: Any) -> type:

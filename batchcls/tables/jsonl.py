@@ -1,10 +1,9 @@
 """JSON Lines, read twice: once to learn every field, once for the rows.
 
 Arrow parses each block against the fields known so far. Only a block that it refuses, for a new
-field, a changed type or a fault, is read line by line.
+field, a changed type, a row of over a megabyte or a fault, is read line by line.
 """
 
-import json
 from collections.abc import Iterator
 from contextlib import suppress
 from itertools import islice
@@ -14,8 +13,9 @@ import pyarrow as pa
 import pyarrow.json as arrow_json
 
 from batchcls.errors import InputError
+from batchcls.tables.json_arrays import json_array
 from batchcls.tables.json_records import parse_record
-from batchcls.tables.json_shape import Shape, conformed
+from batchcls.tables.json_shape import Shape
 from batchcls.tables.reader import BadRow, evened
 from batchcls.tables.text import Block, TextReader
 
@@ -78,14 +78,12 @@ class JsonLinesReader(TextReader):
         if not skipped:
             with suppress(pa.ArrowInvalid):
                 return list(_parsed(block, schema, "ignore").to_batches())
-        kind = pa.struct(schema)
-        lines = [
-            json.dumps(conformed(record, kind))
+        records = [
+            record
             for number, line in enumerate(block.data.splitlines(), block.first_line)
             if number not in skipped and (record := self._record(number, line.decode())) is not None
         ]
-        rewritten = Block("\n".join(lines).encode(), block.first_line)
-        return _parsed(rewritten, schema, "error").to_batches() if lines else []
+        return [pa.RecordBatch.from_struct_array(json_array(records, pa.struct(schema)))]
 
 
 def _parsed(block: Block, schema: pa.Schema, other_fields: str) -> pa.Table:

@@ -25,7 +25,8 @@ _MAX_STEP_ROWS = 1024
 class ParquetReader(TableReader):
     def _read_schema(self) -> pa.Schema:
         self._file = self._open(columns=1)
-        self.row_count = self._file.metadata.num_rows
+        footer = self._file.metadata  # Its own total is 0 in the files of some writers.
+        self.row_count = sum(footer.row_group(n).num_rows for n in range(footer.num_row_groups))
         return _with_int96_in_utc(self._file)
 
     def _open(self, columns: int, metadata: pq.FileMetaData | None = None) -> pq.ParquetReader:
