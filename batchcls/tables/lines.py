@@ -6,6 +6,7 @@ from itertools import accumulate, chain
 
 import pyarrow as pa
 
+from batchcls.errors import InputError
 from batchcls.tables.arrays import int32_array, string_array
 from batchcls.tables.formats import output_stem
 from batchcls.tables.reader import BadRow, evened
@@ -13,6 +14,7 @@ from batchcls.tables.text import Block, TextReader
 
 _LABELLED = pa.schema([("text", pa.string()), ("label", pa.string())])
 _MULTI_LABELLED = pa.schema([("text", pa.string()), ("label", pa.list_(pa.string()))])
+_SAMPLE_LINES = 20
 _PREFIX = "__label__"
 _FASTTEXT_LABEL = re.compile(rf"{_PREFIX}(?<!\S{_PREFIX})(\S*)\s*")
 
@@ -48,6 +50,12 @@ class LabelTabTextReader(LinesReader):
     """Each line is a label, a tab and a text."""
 
     def _read_schema(self) -> pa.Schema:
+        start = next(self._blocks(), Block(b"", 1)).data.strip().splitlines()[:_SAMPLE_LINES]
+        if sign := _sign_of_a_table([line.strip() for line in start if line.strip()]):
+            raise InputError(
+                f"{self.location} is not plain label<TAB>text: {sign}. "
+                "Pass --format tsv, with a first line that names the columns."
+            )
         return _LABELLED
 
     def _columns(self, block: Block) -> list[pa.Array]:
@@ -55,11 +63,22 @@ class LabelTabTextReader(LinesReader):
         for number, line in self._filled_lines(block):
             label, tab, text = line.partition("\t")
             if tab:
-                texts.append(text)
+                texts.append(text.rstrip("\t"))
                 labels.append(label)
             else:
                 self._set_aside(BadRow(number, "no tab parts the label from the text", line))
         return [string_array(texts), string_array(labels)]
+
+
+def _sign_of_a_table(lines: list[bytes]) -> str | None:
+    """Read as labels and texts, such lines would give wrong ones without any error."""
+    if lines and sorted(lines[0].lower().split()) == [b"label", b"text"]:
+        return "it has a header"
+    if len(lines) > 1 and all(line.count(b"\t") > 1 for line in lines):
+        return "its lines have more than two columns"
+    if lines and all(line.startswith(b'"') for line in lines):
+        return "its labels are in quotes"
+    return None
 
 
 class FastTextReader(LinesReader):

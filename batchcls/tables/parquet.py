@@ -1,11 +1,12 @@
 """Parquet files, streamed in bounded memory whatever their row groups hold."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 import pyarrow as pa
 import pyarrow.parquet as pq
 
 from batchcls.errors import InputError
+from batchcls.tables.int96 import with_int96_in_utc
 from batchcls.tables.reader import (
     BATCH_BYTES,
     BATCH_ROWS,
@@ -15,11 +16,16 @@ from batchcls.tables.reader import (
     TableReader,
     evened,
 )
+from batchcls.tables.spool import side_by_side
 
 # The footer gives sizes before dictionary decoding and only as totals, so it cannot say how many
 # rows are safe to read. Each step is sized by the one before, and is short in case rows grow.
 _FIRST_STEP_ROWS = 64
 _MAX_STEP_ROWS = 1024
+# Arrow holds a page and a dictionary for each open column, about three times this in all.
+_PAGE_BYTES = 1 << 20
+_PASS_BYTES = 24 * _PAGE_BYTES
+_FULL_BUFFERS = 4
 
 
 class ParquetReader(TableReader):
@@ -27,7 +33,7 @@ class ParquetReader(TableReader):
         self._file = self._open(columns=1)
         footer = self._file.metadata  # Its own total is 0 in the files of some writers.
         self.row_count = sum(footer.row_group(n).num_rows for n in range(footer.num_row_groups))
-        return _with_int96_in_utc(self._file)
+        return with_int96_in_utc(self._file)
 
     def _open(self, columns: int, metadata: pq.FileMetaData | None = None) -> pq.ParquetReader:
         # Each column gets a buffer of its own. Remote ones are larger, to save requests.
@@ -37,7 +43,7 @@ class ParquetReader(TableReader):
             self._source,
             metadata=metadata,
             pre_buffer=False,
-            buffer_size=min(largest, 4 * largest // columns),
+            buffer_size=min(largest, _FULL_BUFFERS * largest // columns),
             coerce_int96_timestamp_unit="us",
             page_checksum_verification=True,
             arrow_extensions_enabled=True,
@@ -48,26 +54,38 @@ class ParquetReader(TableReader):
         schema = pa.schema([self.schema.field(name) for name in columns])
         if any(_holds_dictionary(field.type) for field in schema):
             # Every step copies the whole dictionary, and joining two can overflow their indices.
-            return self._steps(schema, BATCH_ROWS)
-        return evened(self._steps(schema, _MAX_STEP_ROWS))
+            return self._row_groups(schema, BATCH_ROWS)
+        return evened(self._row_groups(schema, _MAX_STEP_ROWS))
 
-    def _steps(self, schema: pa.Schema, max_rows: int) -> Iterator[pa.RecordBatch]:
-        file, names = self._file, schema.names
-        wanted = set(names)
-        leaves = [index for index, path in enumerate(file.column_paths) if path[0] in wanted]
-        if len(leaves) > 4:
-            file = self._open(len(leaves), file.metadata)
-        rows_before, step_rows = 0, _FIRST_STEP_ROWS
-        for group in range(file.num_row_groups):
-            for step in file.iter_batches(step_rows, [group], leaves, use_threads=False):
-                size = _decoded_size(step)
+    def _row_groups(self, schema: pa.Schema, max_rows: int) -> Iterator[pa.RecordBatch]:
+        footer, names = self._file.metadata, schema.names
+        leaves: dict[str, list[int]] = {name: [] for name in names}
+        for index, (name, *_) in enumerate(self._file.column_paths):
+            leaves.get(name, []).append(index)
+        if (leaf_count := sum(map(len, leaves.values()))) > _FULL_BUFFERS:
+            self._file = self._open(leaf_count, footer)
+        rows_before = 0
+        for number in range(footer.num_row_groups):
+            group = footer.row_group(number)
+            if not group.num_rows:
+                continue
+            passes = _passes(group, leaves.values())
+            step_bytes = BATCH_BYTES // len(passes)
+            streams = [self._steps(number, part, max_rows, step_bytes) for part in passes]
+            for step in side_by_side(streams):
                 if step.get_total_buffer_size() > MAX_ROW_BYTES:
                     self._refuse_large_rows(step, rows_before)
                 rows_before += len(step)
-                step_rows = max(1, min(max_rows, len(step) * BATCH_BYTES // max(size, 1)))
-                file.set_batch_size(step_rows)
                 # Casts only where INT96 gains its time zone.
                 yield pa.RecordBatch.from_arrays(step.select(names).columns, schema=schema)
+
+    def _steps(
+        self, group: int, leaves: list[int], max_rows: int, max_bytes: int
+    ) -> Iterator[pa.RecordBatch]:
+        for step in self._file.iter_batches(_FIRST_STEP_ROWS, [group], leaves, use_threads=False):
+            fitting = len(step) * max_bytes // max(_decoded_size(step), 1)
+            self._file.set_batch_size(max(1, min(max_rows, fitting)))
+            yield step
 
     def _refuse_large_rows(self, step: pa.RecordBatch, rows_before: int) -> None:
         for index in range(len(step)):
@@ -76,6 +94,20 @@ class ParquetReader(TableReader):
                     f"{self.location}, row {rows_before + index + 1} is over {ROW_LIMIT}. "
                     "Shorten or remove it, or leave large columns out with --keep."
                 )
+
+
+def _passes(group: pq.RowGroupMetaData, columns: Iterable[list[int]]) -> list[list[int]]:
+    """The columns' leaves, in sets whose pages fit in memory together. Usually there is one."""
+    passes: list[list[int]] = [[]]
+    held = 0
+    for leaves in columns:
+        size = sum(min(group.column(leaf).total_uncompressed_size, _PAGE_BYTES) for leaf in leaves)
+        if held and held + size > _PASS_BYTES:
+            passes.append([])
+            held = 0
+        passes[-1] += leaves
+        held += size
+    return passes
 
 
 def _cell_size(column: pa.Array, index: int) -> int:
@@ -98,30 +130,3 @@ def _holds_dictionary(kind: pa.DataType) -> bool:
     return pa.types.is_dictionary(kind) or any(
         _holds_dictionary(kind.field(index).type) for index in range(kind.num_fields)
     )
-
-
-def _with_int96_in_utc(file: pq.ParquetReader) -> pa.Schema:
-    """The file's columns. Spark and Hive mean an instant by INT96, but Arrow gives it no zone."""
-    stored = file.metadata.schema
-    is_int96 = [stored.column(index).physical_type == "INT96" for index in range(len(stored))]
-    if not any(is_int96):
-        return file.schema_arrow.remove_metadata()
-    leaves = iter(is_int96)
-    return pa.schema([_zoned(field, leaves) for field in file.schema_arrow])
-
-
-def _zoned(field: pa.Field, is_int96: Iterator[bool]) -> pa.Field:
-    """Takes one flag for each leaf of the field, in Parquet's order."""
-    kind = field.type
-    storage = getattr(kind, "storage_type", kind)
-    children = [_zoned(storage.field(index), is_int96) for index in range(storage.num_fields)]
-    if not children:
-        if next(is_int96) and pa.types.is_timestamp(kind):
-            kind = pa.timestamp("us", kind.tz or "UTC")
-    elif pa.types.is_struct(kind):
-        kind = pa.struct(children)
-    elif pa.types.is_map(kind):
-        kind = pa.map_(*children[0].type)
-    elif pa.types.is_list(kind):
-        kind = pa.list_(children[0])
-    return field.with_type(kind)

@@ -14,6 +14,7 @@ Sink = str | os.PathLike[str] | IO[bytes]
 ROW_GROUP_ROWS = 1 << 19
 ROW_GROUP_BYTES = 16 << 20
 _SHORT_VALUE_BYTES = 48
+_SAMPLE_ROWS = 1024
 
 
 class TableWriter:
@@ -70,17 +71,24 @@ class TableWriter:
 
 def _open(sink: Sink, first_rows: pa.Table) -> pq.ParquetWriter:
     """Dictionaries and statistics serve labels and keys; on long texts they only cost time."""
-    short = [
-        field
-        for field, column in zip(first_rows.schema, first_rows.columns, strict=True)
-        if pa.types.is_dictionary(field.type) or column.nbytes <= _SHORT_VALUE_BYTES * len(column)
-    ]
+    short = {
+        name: column
+        for name, column in zip(first_rows.column_names, first_rows.columns, strict=True)
+        if pa.types.is_dictionary(column.type) or column.nbytes <= _SHORT_VALUE_BYTES * len(column)
+    }
     return pq.ParquetWriter(
         sink,
         first_rows.schema,
-        use_dictionary=[field.name for field in short if not pa.types.is_primitive(field.type)],
-        write_statistics=[field.name for field in short],
+        use_dictionary=[name for name, column in short.items() if _repeats_strings(column)],
+        write_statistics=list(short),
         compression="zstd",  # At level 1 as fast as Snappy, and a third smaller.
         compression_level=1,
         data_page_version="1.0",  # Some readers mishandle version 2.
     )
+
+
+def _repeats_strings(column: pa.ChunkedArray) -> bool:
+    if column.type not in (pa.string(), pa.large_string()):
+        return bool(pa.types.is_dictionary(column.type))
+    sample = column[:_SAMPLE_ROWS]
+    return len(sample.unique()) <= len(sample) // 2

@@ -21,6 +21,19 @@ def test_label_tab_text(read):
     assert found.rows == [('"比赛\t结束', "体育")]
 
 
+@pytest.mark.parametrize(
+    ("content", "sign"),
+    [
+        ("label\ttext\nx\tone\n", "header"),
+        ("1\tx\tone\n2\ty\ttwo\n", "more than two columns"),
+        ('"x"\t"one"\n', "quotes"),
+    ],
+)
+def test_a_table_is_not_mistaken_for_label_tab_text(read, content, sign):
+    with pytest.raises(InputError, match=f"{sign}.*--format tsv"):
+        read("a.txt", content, format="label-tab-text")
+
+
 def test_a_class_file_is_labelled_by_its_name(read):
     assert read("Late.TXT", "a\nb\n", format="class-files").rows == [("a", "Late"), ("b", "Late")]
 

@@ -6,6 +6,7 @@ import pyarrow.parquet as pq
 import pytest
 
 from batchcls.errors import InputError
+from batchcls.tables import parquet
 from batchcls.tables.reader import BATCH_BYTES, BATCH_ROWS, MAX_ROW_BYTES
 from batchcls.tables.writing import TableWriter
 
@@ -70,7 +71,23 @@ def test_a_row_past_the_limit_is_refused(read_file, saved, kind):
         read_file(path)
 
 
-def test_rich_types_survive_reading_and_writing(read_file, saved, tmp_path):
+def test_columns_read_in_several_passes_stay_in_step(read_file, saved, monkeypatch):
+    monkeypatch.setattr(parquet, "_PASS_BYTES", 1)
+    ids = range(5000)
+    columns = {
+        "id": ids,
+        "text": [str(n) * 500 for n in ids],
+        "nested": [{"a": n, "b": [n]} for n in ids],
+    }
+    path = saved(columns, row_group_size=3000)
+    assert read_file(path).table == pa.table(columns)
+
+
+@pytest.mark.parametrize("pass_bytes", [1, 1 << 20])
+def test_rich_types_survive_reading_and_writing(
+    read_file, saved, tmp_path, monkeypatch, pass_bytes
+):
+    monkeypatch.setattr(parquet, "_PASS_BYTES", pass_bytes)
     table = pa.table(
         {
             "price": [Decimal("1.10"), None],

@@ -100,7 +100,7 @@ def test_parquet(tmp_path_factory, read_file, rows, group_rows):
 
 @seeded
 @given(
-    st.lists(cells.map(lambda cell: "x" + cell.replace("\r", "").replace("\n", "") + "x")),
+    st.lists(cells.map(lambda cell: f"x{' '.join(cell.split())}x")),
     st.sampled_from([("lines", ""), ("label-tab-text", "y\t"), ("fasttext", "__label__y ")]),
     line_ends,
     block_sizes,
