@@ -1,0 +1,80 @@
+"""A batch text classifier for data platforms. `docs/python.md` describes this interface."""
+
+import logging
+import os
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from batchcls.errors import (
+    BatchclsError,
+    BusyError,
+    InputError,
+    MissingExtraError,
+    ModelError,
+    OutputError,
+    UsageError,
+)
+
+if TYPE_CHECKING:
+    from batchcls.evaluation.job import evaluate
+    from batchcls.evaluation.summary import EvaluationSummary
+    from batchcls.model.classifier import Classifier
+    from batchcls.model.description import Description, inspect
+    from batchcls.scoring.job import score
+    from batchcls.scoring.summary import DriftError, FilesFailedError, ScoreSummary
+    from batchcls.training.export import export_onnx
+    from batchcls.training.job import train
+    from batchcls.training.summaries import ExportSummary, TrainSummary
+
+os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # onnxruntime reads it once, when first imported.
+logging.getLogger(__name__).addHandler(logging.NullHandler())
+
+# Each name is imported on first use, so that `import batchcls` costs next to nothing.
+_HOMES = {
+    "Classifier": "model.classifier",
+    "Description": "model.description",
+    "DriftError": "scoring.summary",
+    "EvaluationSummary": "evaluation.summary",
+    "ExportSummary": "training.summaries",
+    "FilesFailedError": "scoring.summary",
+    "ScoreSummary": "scoring.summary",
+    "TrainSummary": "training.summaries",
+    "evaluate": "evaluation.job",
+    "export_onnx": "training.export",
+    "inspect": "model.description",
+    "score": "scoring.job",
+    "train": "training.job",
+}
+
+__all__ = [
+    "BatchclsError",
+    "BusyError",
+    "Classifier",
+    "Description",
+    "DriftError",
+    "EvaluationSummary",
+    "ExportSummary",
+    "FilesFailedError",
+    "InputError",
+    "MissingExtraError",
+    "ModelError",
+    "OutputError",
+    "ScoreSummary",
+    "TrainSummary",
+    "UsageError",
+    "evaluate",
+    "export_onnx",
+    "inspect",
+    "score",
+    "train",
+]
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

@@ -1,0 +1,1 @@
+"""The model file, text to ids, and the Classifier: Arrow in, Arrow out."""

@@ -1,11 +1,16 @@
 """What a caller can ask of a prediction. Imports nothing heavy, so that `--help` stays quick."""
 
+import os
 from dataclasses import dataclass
 
 from batchcls.errors import UsageError
 
 MODEL_VARIABLE = "BATCHCLS_MODEL"
 DEFAULT_MODEL = "./model"
+
+
+def model_path(given: str | os.PathLike[str] | None) -> str | os.PathLike[str]:
+    return (os.environ.get(MODEL_VARIABLE) or DEFAULT_MODEL) if given is None else given
 
 
 @dataclass(frozen=True)

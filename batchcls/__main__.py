@@ -1,0 +1,3 @@
+from batchcls.cli.main import main
+
+main()

@@ -1,0 +1,86 @@
+"""What a person or a log sees: messages and progress on stderr, then the summary on stdout."""
+
+import json
+import logging
+import sys
+import time
+from dataclasses import asdict
+from typing import Any
+
+from batchcls.progress import Step
+
+SECONDS_BETWEEN_LINES = 10.0
+log = logging.getLogger("batchcls")
+
+
+class _Lines(logging.Handler):
+    """For a log: every message, and progress now and then."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._last_step = time.monotonic()
+
+    def emit(self, record: logging.LogRecord) -> None:
+        if hasattr(record, "step"):
+            if time.monotonic() - self._last_step < SECONDS_BETWEEN_LINES:
+                return
+            self._last_step = time.monotonic()
+        print(_text(record), file=sys.stderr, flush=True)
+
+
+class _Bars(logging.Handler):
+    """For a terminal: messages, above a bar for the task at hand."""
+
+    def __init__(self) -> None:
+        from rich.console import Console
+        from rich.progress import MofNCompleteColumn, Progress
+
+        super().__init__()
+        columns = (*Progress.get_default_columns(), MofNCompleteColumn())
+        self._bars = Progress(*columns, console=Console(stderr=True), transient=True)
+        self._bar = self._bars.add_task("Starting", total=None)
+        self._bars.start()
+
+    def emit(self, record: logging.LogRecord) -> None:
+        step: Step | None = getattr(record, "step", None)
+        if step is None:
+            self._bars.console.out(_text(record), highlight=False)
+            return
+        if step.task != self._bars.tasks[0].description:
+            self._bars.remove_task(self._bar)
+            self._bar = self._bars.add_task(step.task, total=step.total)
+        self._bars.update(self._bar, completed=step.done)
+
+    def close(self) -> None:
+        self._bars.stop()
+        super().close()
+
+
+def start(quiet: bool) -> None:
+    if not quiet:
+        log.setLevel(logging.INFO)
+        log.addHandler(_Bars() if sys.stderr.isatty() else _Lines())
+    log.propagate = False  # TensorFlow's dependencies put a handler on the root.
+
+
+def stop() -> None:
+    for handler in list(log.handlers):
+        if isinstance(handler, _Bars | _Lines):
+            log.removeHandler(handler)
+            handler.close()
+
+
+def print_failure(message: str) -> None:
+    stop()
+    print(f"Error: {' '.join(message.splitlines())}", file=sys.stderr, flush=True)
+
+
+def print_summary(summary: Any) -> None:
+    """Schedulers keep a task's last line, so nothing may be printed after this."""
+    stop()
+    is_utf8 = (sys.stdout.encoding or "").lower() == "utf-8" and sys.stdout.isatty()
+    print(json.dumps(asdict(summary), ensure_ascii=not is_utf8), flush=True)
+
+
+def _text(record: logging.LogRecord) -> str:
+    return ("Warning: " if record.levelno >= logging.WARNING else "") + record.getMessage()

@@ -1,0 +1,60 @@
+"""The `batchcls` program: its commands, its signals and its exit codes."""
+
+import os
+import signal
+import sys
+from types import FrameType
+
+import typer
+
+from batchcls.cli import console
+from batchcls.cli.evaluate import evaluate
+from batchcls.cli.export_onnx import export_onnx
+from batchcls.cli.inspect import inspect
+from batchcls.cli.score import score
+from batchcls.cli.train import train
+from batchcls.errors import BatchclsError
+
+app = typer.Typer(
+    help="Train a text classifier, then label millions of rows with it.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+for command in (train, export_onnx, score, evaluate, inspect):
+    app.command()(command)
+
+
+def main() -> None:
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # Its idle threads spin at start-up.
+    stopped_by: list[int] = []
+
+    def stop(number: int, _: FrameType | None) -> None:
+        if not stopped_by:  # A second signal must not cut the clean-up short.
+            stopped_by.append(number)
+            raise KeyboardInterrupt
+
+    signal.signal(signal.SIGINT, stop)
+    signal.signal(signal.SIGTERM, stop)
+    try:
+        code = app(standalone_mode=False)
+    except BatchclsError as error:
+        console.print_failure(str(error))
+        if summary := getattr(error, "summary", None):
+            console.print_summary(summary)
+        code = error.exit_code
+    except typer.TyperException as error:
+        code = _report_usage(error)
+    finally:
+        console.stop()
+    if stopped_by and code:
+        console.print_failure(f"Stopped by {signal.Signals(stopped_by[0]).name}. Run it again.")
+        code = 128 + stopped_by[0]
+    sys.exit(code)
+
+
+def _report_usage(error: typer.TyperException) -> int:
+    if message := error.format_message():  # Empty when the help has been shown instead.
+        console.print_failure(f"{message.rstrip('.')}. See --help.")
+    return error.exit_code

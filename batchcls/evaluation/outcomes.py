@@ -1,0 +1,78 @@
+"""Predictions beside the truth, and the figures that follow from them."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import pyarrow as pa
+from numpy.typing import NDArray
+from scipy import sparse
+from sklearn import metrics
+
+from batchcls.evaluation.summary import ClassFigures
+
+CALIBRATION_BINS = 10
+
+
+@dataclass(frozen=True)
+class Bin:
+    rows: int
+    confidence: float
+    accuracy: float
+
+
+@dataclass(frozen=True)
+class Outcomes:
+    labels: list[str]
+    """The model's labels, then those that it never saw."""
+
+    truth: sparse.csr_array
+    predicted: sparse.csr_array
+    """Both `[rows, labels]` of booleans."""
+
+    labelled: NDArray[np.bool_]
+    confidence: NDArray[np.float32]
+    texts: pa.ChunkedArray
+    is_multi_label: bool
+
+    @cached_property
+    def credit(self) -> NDArray[np.float64]:
+        """The share of each row's predicted labels that are right: what confidence foretells."""
+        listed = self.predicted.sum(1)
+        right = (self.predicted * self.truth).sum(1) / np.maximum(listed, 1)
+        rightly_empty = (listed == 0) & (self.truth.sum(1) == 0)
+        credit: NDArray[np.float64] = (right + rightly_empty) * self.labelled
+        return credit
+
+    def figures(self) -> dict[str, float]:
+        """A row left unlabelled is wrong. Averages are over the labels that occur or are given."""
+        occurring = np.flatnonzero(self.truth.sum(0) + self.predicted.sum(0))
+        exact = metrics.accuracy_score(
+            self.truth, self.predicted, normalize=False, sample_weight=self.labelled + 1e-12
+        )
+        figures = {"accuracy": exact / len(self.labelled)}
+        for average in ("macro", "weighted", "micro")[: 3 if self.is_multi_label else 2]:
+            figures[f"{average}_f1"] = metrics.f1_score(
+                self.truth, self.predicted, labels=occurring, average=average, zero_division=0
+            )
+        gaps = sum(part.rows * abs(part.confidence - part.accuracy) for part in self.reliability())
+        figures["calibration_error"] = gaps / max(self.labelled.sum(), 1)
+        return {name: round(float(value), 6) for name, value in figures.items()}
+
+    def classes(self) -> dict[str, ClassFigures]:
+        columns = metrics.precision_recall_fscore_support(
+            self.truth, self.predicted, zero_division=0
+        )
+        return {
+            label: ClassFigures(*(round(float(share), 6) for share in shares), int(support))
+            for label, *shares, support in zip(self.labels, *columns, strict=True)
+        }
+
+    def reliability(self) -> list[Bin]:
+        """The labelled rows in bins of equal mass, by rising confidence."""
+        confidence, credit = self.confidence[self.labelled], self.credit[self.labelled]
+        return [
+            Bin(len(rows), float(confidence[rows].mean()), float(credit[rows].mean()))
+            for rows in np.array_split(confidence.argsort(kind="stable"), CALIBRATION_BINS)
+            if len(rows)
+        ]

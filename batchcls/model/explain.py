@@ -1,0 +1,121 @@
+"""The phrases of a text that most drove its label.
+
+Every run of a few words is scored as a text of its own, by the same graph, and the runs that make
+the label most probable win. So a phrase is always a piece of the text, as it was written.
+"""
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import NDArray
+
+from batchcls.model.columns import from_numpy, list_array
+from batchcls.model.encoder import SPACE, Encoder
+from batchcls.model.file import ModelFile
+from batchcls.model.lexicon import HAN, OTHER_UNSPACED
+from batchcls.model.tokens import Rows, Tokens, with_slack
+from batchcls.model.verdict import Verdict
+from batchcls.tables.arrays import string_offsets
+
+PHRASES = 3
+WORDS_IN_PHRASE = 3
+BYTES_AT_ONCE = 1 << 20
+SCORES_AT_ONCE = 1 << 21
+TOKENS_IN_PHRASE = 64
+
+# Indexed by a character's first two bytes in UTF-8, which settle its script.
+_IS_UNSPACED = np.zeros((256, 256), bool)
+for _first, _last in (*HAN, *OTHER_UNSPACED):
+    _blocks = np.arange(_first >> 6, (_last >> 6) + 1)
+    _IS_UNSPACED[0xE0 | _blocks >> 6, 0x80 | _blocks & 0x3F] = True
+
+
+def explain(texts: pa.StringArray, verdict: Verdict, encoder: Encoder, file: ModelFile) -> pa.Array:
+    """A list of phrases for each labelled row, the strongest first."""
+    offsets = string_offsets(texts)
+    cuts = np.flatnonzero(np.diff((offsets[:-1] - offsets[0]) // BYTES_AT_ONCE)) + 1
+    parts = []
+    for start, stop in zip([0, *cuts], [*cuts, len(texts)], strict=True):
+        words, rows = _words(texts[start:stop], encoder.lexicon.keeps_words)
+        firsts, ends = _runs(rows)
+        runs = _tokens_of_runs(encoder.tokenize(words), firsts, ends)
+        scores = _support(runs, rows[firsts], verdict.predicted[start:stop], file)
+        best = _best_apart(scores, rows[firsts])
+        sizes = np.bincount(rows[firsts[best]], minlength=stop - start)
+        phrases = _joined(words, firsts[best], ends[best])
+        parts.append(list_array(phrases, sizes, verdict.labelled[start:stop]))
+    return pa.concat_arrays(parts)
+
+
+def _words(texts: pa.StringArray, keeps_words: bool) -> tuple[pa.StringArray, Rows]:
+    """The texts cut before each word, without a copy, and the row of each word."""
+    offsets = string_offsets(texts)
+    first, last = offsets[0], offsets[-1]
+    buffer = texts.buffers()[2] or pa.py_buffer(b"")
+    text = np.frombuffer(buffer, np.uint8)[first:last]
+    begins = np.zeros(len(text) + 1, bool)
+    begins[1:-1] = (text[:-1] <= SPACE) & (text[1:] > SPACE)
+    if not keeps_words:
+        wide = np.flatnonzero(text >= 0xE0)
+        unspaced = wide[_IS_UNSPACED[text[wide], text[wide + 1]]]
+        begins[unspaced] = True
+        after = unspaced[unspaced + 3 < len(text)] + 3
+        begins[after] |= text[after] > SPACE
+    begins[offsets - first] = True
+    cuts = (np.flatnonzero(begins) + first).astype(np.int32)
+    words = pa.Array.from_buffers(pa.string(), len(cuts) - 1, [None, pa.py_buffer(cuts), buffer])
+    return words, np.repeat(np.arange(len(texts)), np.diff(cuts.searchsorted(offsets)))
+
+
+def _runs(rows: Rows) -> tuple[Rows, Rows]:
+    """Each run's first word, and the word after its last. A short text is one run."""
+    sizes = np.bincount(rows)
+    row_ends = sizes.cumsum()[rows]
+    words = np.arange(len(rows))
+    fits = (words + WORDS_IN_PHRASE <= row_ends) | (words == row_ends - sizes[rows])
+    return words[fits], np.minimum(words + WORDS_IN_PHRASE, row_ends)[fits]
+
+
+def _tokens_of_runs(words: Tokens, firsts: Rows, ends: Rows) -> Tokens:
+    before = np.cumulative_sum(words.lengths, include_initial=True)
+    lengths = np.minimum(before[ends] - before[firsts], TOKENS_IN_PHRASE)
+    return Tokens(with_slack([words.flat()], TOKENS_IN_PHRASE), before[firsts], lengths)
+
+
+def _support(
+    runs: Tokens, rows: Rows, predicted: NDArray[np.bool_], file: ModelFile
+) -> NDArray[np.float32]:
+    """How probable each run alone makes a label that its row was given."""
+    scores = np.zeros(len(runs), np.float32)
+    step = SCORES_AT_ONCE // predicted.shape[1]
+    for start in range(0, len(runs), step):
+        part = slice(start, start + step)
+        probabilities = file.probabilities(runs[part])
+        scores[part] = np.einsum("ij,ij->i", probabilities, predicted.take(rows[part], 0))
+    return scores
+
+
+def _best_apart(scores: NDArray[np.float32], rows: Rows) -> Rows:
+    """The best runs of each row that do not overlap, by row and then by score. Spoils `scores`."""
+    starts = np.flatnonzero(np.diff(rows, prepend=-1))
+    sizes = np.diff(starts, append=len(rows))
+    found = []
+    for _ in range(PHRASES):
+        peaks = np.repeat(np.maximum.reduceat(scores, starts), sizes)
+        ties = np.flatnonzero((scores == peaks) & (scores > 0))
+        best = ties[np.diff(rows[ties], prepend=-1) > 0]
+        found.append(best)
+        for shift in range(1 - WORDS_IN_PHRASE, WORDS_IN_PHRASE):
+            near = (best + shift).clip(0, len(rows) - 1)
+            scores[near[rows[near] == rows[best]]] = 0
+    chosen = np.concatenate(found)
+    return chosen[rows[chosen].argsort(kind="stable")]
+
+
+def _joined(words: pa.StringArray, firsts: Rows, ends: Rows) -> pa.StringArray:
+    sizes = ends - firsts
+    picks = np.arange(sizes.sum()) + np.repeat(ends - sizes.cumsum(), sizes)
+    picked = words.take(from_numpy(picks))
+    offsets = string_offsets(picked)[np.cumulative_sum(sizes, include_initial=True)]
+    buffers = [None, pa.py_buffer(offsets), picked.buffers()[2]]
+    return pc.utf8_trim_whitespace(pa.Array.from_buffers(pa.string(), len(sizes), buffers))

@@ -1,0 +1,53 @@
+"""Counts that describe scored rows, and that add up across batches, files and runs."""
+
+from collections import Counter
+from dataclasses import dataclass, field
+
+import numpy as np
+from numpy.typing import NDArray
+
+from batchcls.model.encoder import Encoded
+from batchcls.model.lexicon import Kind
+
+MEASURES = ("strangeness", "log_length", "confidence")
+
+
+@dataclass(frozen=True)
+class Tally:
+    """A stored format: receipts hold it."""
+
+    rows: int = 0
+    rows_unlabelled: int = 0
+    rows_truncated: int = 0
+    rows_blank: int = 0
+    rows_unknown: int = 0
+    """Rows with text in which the model knows no word."""
+
+    labels: dict[str, int] = field(default_factory=dict)
+    sums: dict[str, float] = field(default_factory=dict)
+    """Each of `MEASURES`, summed over the rows that are not blank."""
+
+    def __add__(self, other: "Tally") -> "Tally":
+        labels = Counter(self.labels)
+        labels.update(other.labels)
+        return Tally(
+            self.rows + other.rows,
+            self.rows_unlabelled + other.rows_unlabelled,
+            self.rows_truncated + other.rows_truncated,
+            self.rows_blank + other.rows_blank,
+            self.rows_unknown + other.rows_unknown,
+            dict(labels),
+            {name: self.sums.get(name, 0.0) + other.sums.get(name, 0.0) for name in MEASURES},
+        )
+
+
+def measure_rows(encoded: Encoded, confidence: NDArray[np.float32]) -> NDArray[np.float64]:
+    """`[MEASURES, rows]`, zero for a blank row.
+
+    Strangeness is the share of a row's tokens, marks aside, that are unknown, numbers or
+    fragments. A row that the model cannot read counts as wholly strange, with no confidence.
+    """
+    counts, lengths = encoded.counts, encoded.tokens.lengths
+    wordlike = lengths - counts[:, Kind.MARK]
+    strange = (wordlike - counts[:, Kind.WORD]) / np.maximum(wordlike, 1)
+    return np.stack([strange, np.log2(np.maximum(lengths, 1)), confidence * encoded.known])

@@ -1,0 +1,76 @@
+"""Token ids of many rows, and their packing into rectangles for a network."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+PAD = 0  # Exported graphs rely on this id: changing it breaks saved models.
+LONGEST_ROW = 65_535  # Lengths and counts of words are kept in 16 bits.
+TOKENS_PER_CALL = 6_000  # The graph's intermediate values then stay in a core's own cache.
+
+Ids = NDArray[np.int32]
+Rows = NDArray[np.intp]
+
+
+@dataclass(frozen=True)
+class Tokens:
+    """Row `i` is `ids[starts[i]:][:lengths[i]]`. Rows may overlap, and lie in any order.
+
+    `ids` ends in as much padding as the longest row, so that any row can be read at that width.
+    """
+
+    ids: Ids
+    starts: Rows
+    lengths: Rows
+
+    @classmethod
+    def concatenate(cls, parts: Sequence["Tokens"]) -> "Tokens":
+        shifts = np.cumsum([0, *(len(part.ids) for part in parts)])
+        lengths = np.concatenate([part.lengths for part in parts])
+        return cls(
+            with_slack([part.ids for part in parts], lengths.max(initial=0)),
+            np.concatenate([part.starts + shifts[i] for i, part in enumerate(parts)]),
+            lengths,
+        )
+
+    def __len__(self) -> int:
+        return len(self.starts)
+
+    def __getitem__(self, rows: Rows | NDArray[np.bool_] | slice) -> "Tokens":
+        return Tokens(self.ids, self.starts[rows], self.lengths[rows])
+
+    def flat(self) -> Ids:
+        """Every row's ids, end to end."""
+        ends = np.cumsum(self.lengths)
+        shifts = np.repeat(self.starts - (ends - self.lengths), self.lengths)
+        ids: Ids = self.ids[np.arange(len(shifts)) + shifts]
+        return ids
+
+    def padded(self, rows: Rows) -> Ids:
+        """These rows as `[rows, longest]`, padded on the right."""
+        lengths = self.lengths[rows]
+        shortest, width = lengths.min(), lengths.max()
+        shape = (len(self.ids) - width + 1, width)
+        ids: Ids = np.ndarray(shape, np.int32, self.ids, strides=(4, 4))[self.starts[rows]]
+        if shortest < width:
+            ids[:, shortest:] *= np.arange(shortest, width) < lengths[:, None]
+        return ids
+
+    def groups(self, size: int = TOKENS_PER_CALL) -> Iterator[Rows]:
+        """The rows that have tokens, in groups of like length and about `size` tokens."""
+        order = self.lengths.astype(np.uint16).argsort(kind="stable")  # A radix sort.
+        lengths = self.lengths[order]
+        start = int(lengths.searchsorted(1))
+        while start < len(order):
+            shortest = int(lengths[start])
+            like_length = int(lengths.searchsorted(shortest + shortest // 4 + 8))
+            stop = min(like_length, start + 1 + size // (shortest + 2))
+            yield order[start:stop]
+            start = stop
+
+
+def with_slack(parts: Sequence[NDArray[np.integer]], longest: int) -> Ids:
+    """The parts end to end, followed by the padding that `Tokens` asks for."""
+    return np.concatenate([*parts, np.zeros(longest + 1, np.int32)], dtype=np.int32)

@@ -1,0 +1,55 @@
+"""What the model made of a batch of rows, before it becomes columns."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from numpy.typing import NDArray
+
+from batchcls.model.decisions import Decision, Probabilities
+from batchcls.model.encoder import Encoded
+from batchcls.model.tally import MEASURES, Tally, measure_rows
+
+
+@dataclass(frozen=True)
+class Verdict:
+    labels: Sequence[str]
+    encoded: Encoded
+    probabilities: Probabilities
+    decision: Decision
+    min_confidence: float = 0.0
+
+    @cached_property
+    def labelled(self) -> NDArray[np.bool_]:
+        """Which rows get a prediction."""
+        if not self.min_confidence:
+            return self.encoded.known
+        return self.encoded.known & (self.decision.confidence >= self.min_confidence)
+
+    @cached_property
+    def predicted(self) -> NDArray[np.bool_]:
+        """`[rows, labels]`, all False in a row left unlabelled."""
+        return self.decision.mask(len(self.labels)) & self.labelled[:, None]
+
+    @cached_property
+    def measures(self) -> NDArray[np.float64]:
+        return measure_rows(self.encoded, self.decision.confidence)
+
+    def tally(self, start: int = 0, stop: int | None = None) -> Tally:
+        rows = slice(start, stop)
+        labelled = self.labelled[rows]
+        chosen = self.decision.chosen[rows][labelled]
+        if chosen.ndim == 2:
+            chosen = chosen.ravel().nonzero()[0] % len(self.labels)
+        counts = np.bincount(chosen).tolist()
+        with_text = int(np.count_nonzero(self.encoded.tokens.lengths[rows]))
+        return Tally(
+            rows=len(labelled),
+            rows_unlabelled=len(labelled) - int(np.count_nonzero(labelled)),
+            rows_truncated=int(np.count_nonzero(self.encoded.truncated[rows])),
+            rows_blank=len(labelled) - with_text,
+            rows_unknown=with_text - int(np.count_nonzero(self.encoded.known[rows])),
+            labels={label: n for label, n in zip(self.labels, counts, strict=False) if n},
+            sums=dict(zip(MEASURES, self.measures[:, rows].sum(1).tolist(), strict=True)),
+        )

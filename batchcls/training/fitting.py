@@ -1,0 +1,78 @@
+"""Fitting each branch on its own loss, then weighing them into one calibrated network."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from batchcls.evaluation.calibration import fit_blend, fit_thresholds, to_probabilities
+from batchcls.model.decisions import Rule
+from batchcls.training.convolution import Epoch, fit_convolution
+from batchcls.training.corpus import Corpus
+from batchcls.training.linear import LinearBranch
+from batchcls.training.network import Runner, TextCNN
+from batchcls.training.settings import ClassWeight, Settings
+from batchcls.training.weights import Array, Weights
+
+USUAL_WEIGHTS = (0.5, 1.5, 0.15)  # Of the convolution, the SVM and naive Bayes.
+WORTH_REFITTING = 1.03  # Times the training rows.
+
+
+@dataclass(frozen=True)
+class Fitted:
+    weights: Weights
+    rule: Rule
+    history: list[Epoch]
+    best_epoch: int
+    validation_probabilities: Array
+    """From before the linear branch's last fit, so never from a model that had seen these rows."""
+
+
+def fit(corpus: Corpus, settings: Settings) -> Fitted:
+    convolution = fit_convolution(corpus, settings)
+    truth = corpus.checking.truth.toarray()
+    parts = [convolution.validation_logits]
+    if settings.linear_branch:
+        branch = LinearBranch(corpus)
+        linear = branch.fit(corpus.training)
+        counts = branch.ngrams.matrix(corpus.checking.tokens)
+        parts += [counts @ weights for weights in linear]
+    usual = USUAL_WEIGHTS if settings.linear_branch else (1.0,)
+    blend = fit_blend(parts, usual, truth, corpus.is_multi_label)
+    weights = _rescaled(convolution.weights, float(blend.weights[0]), blend.bias)
+
+    def with_linear(fits: list[Array]) -> Weights:
+        tables, bias = branch.ngrams.tables(np.stack(fits, -1) @ blend.weights[1:])
+        return replace(_rescaled(weights, 1.0, bias), tables=tables)
+
+    checked = with_linear(linear) if settings.linear_branch else weights
+    logits = Runner(TextCNN(checked)).logits(corpus.validation.encoded.tokens)
+    final = checked
+    if settings.linear_branch and len(corpus.everything) > WORTH_REFITTING * len(corpus.training):
+        final = with_linear(branch.fit(corpus.everything))
+    return Fitted(
+        final,
+        _rule(corpus, settings, to_probabilities(blend.logits(parts), corpus.is_multi_label)),
+        convolution.history,
+        convolution.best_epoch,
+        to_probabilities(logits, corpus.is_multi_label),
+    )
+
+
+def _rescaled(weights: Weights, scale: float, shift: Array) -> Weights:
+    """The same network, with `logits * scale + shift` as its logits."""
+    return replace(
+        weights,
+        matrices=[*weights.matrices[:-1], weights.matrices[-1] * scale],
+        biases=[*weights.biases[:-1], weights.biases[-1] * scale + shift],
+    )
+
+
+def _rule(corpus: Corpus, settings: Settings, probabilities: Array) -> Rule:
+    if corpus.is_multi_label:
+        thresholds = fit_thresholds(probabilities, corpus.checking.truth.toarray())
+        has_empty_rows = bool((corpus.everything.truth.sum(1) == 0).any())
+        return Rule(thresholds=thresholds, allows_empty=has_empty_rows)
+    if settings.class_weight == ClassWeight.BALANCED:
+        # Calibration undoes the weights in the loss, so they come back in the decision.
+        return Rule(weights=corpus.class_weights.tolist())
+    return Rule()

@@ -1,0 +1,114 @@
+"""The 8-bit graph: embedding and convolution folded into tables of bytes.
+
+Both are linear, so a window's value is the sum, over its taps, of one precomputed row for each
+token. Scales are fixed here and all sums are exact, so no row can depend on its batch.
+"""
+
+from typing import Any
+
+import numpy as np
+import onnx
+from numpy.typing import NDArray
+from onnx import TensorProto, helper, numpy_helper
+
+from batchcls.model.file import INPUT, OUTPUT
+from batchcls.model.tokens import PAD
+from batchcls.training.weights import BIGRAM_FACTOR, Array, Weights
+
+OPSET, IR_VERSION = 18, 8
+POOL = 16
+
+
+class _Graph:
+    """Calling it adds a node and names the result. Inputs that are not names become constants."""
+
+    def __init__(self) -> None:
+        self.nodes: list[onnx.NodeProto] = []
+        self.constants: list[TensorProto] = []
+
+    def __call__(self, operator: str, *inputs: Any, **attributes: Any) -> str:
+        names = [value if isinstance(value, str) else self._constant(value) for value in inputs]
+        result = f"{operator}_{len(self.nodes)}"
+        self.nodes.append(helper.make_node(operator, names, [result], **attributes))
+        return result
+
+    def shifted(self, ids: str, before: int, after: int) -> str:
+        return self("Pad", ids, [0, before, 0, after])
+
+    def _constant(self, value: Any) -> str:
+        name = f"constant_{len(self.constants)}"
+        self.constants.append(numpy_helper.from_array(np.asarray(value), name))
+        return name
+
+
+def folded_graph(weights: Weights, is_multi_label: bool) -> onnx.ModelProto:
+    add = _Graph()
+    logits = _convolution(add, weights)
+    if weights.tables:
+        logits = add("Add", logits, _linear(add, *weights.tables))
+    add("Sigmoid" if is_multi_label else "Softmax", logits)
+    add.nodes[-1].output[0] = OUTPUT
+    labels = len(weights.biases[-1])
+    graph = helper.make_graph(
+        add.nodes,
+        "batchcls",
+        [helper.make_tensor_value_info(INPUT, TensorProto.INT32, ["rows", "length"])],
+        [helper.make_tensor_value_info(OUTPUT, TensorProto.FLOAT, ["rows", labels])],
+        add.constants,
+    )
+    opsets = [helper.make_opsetid("", OPSET)]
+    return helper.make_model(graph, opset_imports=opsets, ir_version=IR_VERSION)
+
+
+def _convolution(add: _Graph, weights: Weights) -> str:
+    features = []
+    for kernel in weights.kernels:
+        tables, scale = _byte_tables(weights.embedding, kernel)
+        windows, *others = (
+            add("Gather", table, add.shifted(INPUT, len(tables) - 1 - tap, tap))
+            for tap, table in enumerate(tables)
+        )
+        for other in others:
+            windows = add("Add", windows, other)
+        peaks = add("Cast", _peaks(add, windows), to=TensorProto.FLOAT)
+        zero = tables[:, PAD].sum(0, dtype=np.float32)
+        features.append(add("Mul", add("Sub", peaks, zero), scale))
+    values = features[0] if len(features) == 1 else add("Concat", *features, axis=1)
+    for matrix, bias in zip(weights.matrices, weights.biases, strict=True):
+        values = add("Gemm", add("Relu", values), matrix, bias)
+    return values
+
+
+def _byte_tables(embedding: Array, kernel: Array) -> tuple[NDArray[np.uint8], Array]:
+    """`[taps, tokens, filters]` bytes whose sum over taps cannot overflow, and each filter's unit."""
+    exact = embedding @ kernel
+    highest = exact.max(1, keepdims=True)
+    # Below this, a value sinks its window under ReLU's zero whatever the other taps hold.
+    exact = np.maximum(exact, highest - highest.sum(0))
+    spread = np.ptp(exact, axis=1).sum(0)
+    scale = np.maximum(spread, 1e-12) / (255 - len(kernel))  # Rounding can add one for each tap.
+    steps = np.rint(exact / scale)
+    return (steps - steps.min(1, keepdims=True)).astype(np.uint8), scale
+
+
+def _peaks(add: _Graph, windows: str) -> str:
+    """onnxruntime turns this into a vectorised pool; ReduceMax alone is ten times slower on bytes."""
+    image = add("Transpose", add("Unsqueeze", windows, [1]), perm=[0, 3, 1, 2])
+    pooled = add("MaxPool", image, kernel_shape=[1, POOL], strides=[1, POOL], ceil_mode=1)
+    return add("ReduceMax", add("Transpose", pooled, perm=[0, 2, 3, 1]), [1, 2], keepdims=0)
+
+
+def _linear(add: _Graph, unigrams: Array, bigrams: Array) -> str:
+    # One unit serves both tables. Tokens weigh more than pairs, and are few enough for 16 bits.
+    unit = np.float32(max(np.abs(bigrams).max() / 127, np.abs(unigrams).max() / 32_000, 1e-12))
+    firsts, seconds = add.shifted(INPUT, 1, 0), add.shifted(INPUT, 0, 1)
+    # The product may wrap round, which leaves its low bits as they are.
+    pairs = add("Add", add("Mul", firsts, np.int32(BIGRAM_FACTOR)), seconds)
+    buckets = add("BitwiseAnd", pairs, np.int32(len(bigrams) - 1))
+    of_tokens = add("Gather", np.rint(unigrams / unit).astype(np.int16), seconds)
+    of_pairs = add("Gather", np.rint(bigrams / unit).astype(np.int8), buckets)
+    terms = add("Add", of_tokens, add("Cast", of_pairs, to=TensorProto.INT16))
+    total = add("ReduceSum", add("Cast", terms, to=TensorProto.FLOAT), [1], keepdims=0)
+    count = add("ReduceSum", add("Clip", INPUT, np.int32(0), np.int32(1)), [1])
+    length = add("Max", add("Cast", count, to=TensorProto.FLOAT), np.float32(1))
+    return add("Mul", total, add("Div", unit, add("Sqrt", length)))

@@ -1,0 +1,69 @@
+"""The model folder, whose commit point is `model.onnx`."""
+
+import os
+from contextlib import AbstractContextManager, ExitStack
+
+import pyarrow.fs as pafs
+
+from batchcls.errors import ModelError, OutputError, UsageError
+from batchcls.model.file import MODEL_FILE, ModelFile, read_model
+from batchcls.model.options import model_path
+from batchcls.storage.location import Location
+from batchcls.storage.locks import locking_file
+from batchcls.storage.publishing import is_temporary, output_errors, publishing, remove
+from batchcls.training.checkpoint import PREFIX, SUFFIX, Checkpoint
+
+VOCABULARY_FILE, REPORT_FILE = "vocab.txt", "report.html"
+FILES = (MODEL_FILE, VOCABULARY_FILE, REPORT_FILE)
+CHECKPOINT_LENGTH = len(PREFIX) + 16 + len(SUFFIX)
+
+
+class ModelFolder:
+    def __init__(self, model: str | os.PathLike[str] | None) -> None:
+        self._given = model_path(model)
+        self.location = Location.of(self._given)
+        with output_errors(self.location, "open"):
+            kind = self.location.kind()
+        if kind == "file" or (kind == "missing" and self.location.name.endswith(".onnx")):
+            raise UsageError(f"{self.location} names a file. Pass the model's folder as --model.")
+
+    def locked(self) -> AbstractContextManager[None]:
+        return locking_file(self.location / MODEL_FILE)
+
+    def refuse_to_replace(self) -> None:
+        if present := [name for name in FILES if name in self._names()]:
+            raise OutputError(
+                f"{self.location / present[0]} already exists. "
+                "Pass --overwrite to replace the model, or another --model."
+            )
+
+    def checkpoint(self) -> Checkpoint:
+        """The one that `model.onnx` came from or, if that file is gone, the only one."""
+        names = self._names()
+        candidates = list(filter(_is_checkpoint, names))
+        if MODEL_FILE not in names and len(candidates) == 1:
+            return Checkpoint.load(self.location / candidates[0])
+        name = read_model(self._given).stamp.checkpoint
+        if name not in candidates:
+            raise ModelError(f"{self.location} lacks {name}. Restore the folder, or train again.")
+        return Checkpoint.load(self.location / name)
+
+    def commit(self, checkpoint: Checkpoint, file: ModelFile, texts: dict[str, str]) -> None:
+        """Everything is written before anything is renamed, and `model.onnx` is renamed last."""
+        with ExitStack() as staged:
+            staged.enter_context(publishing(self.location / MODEL_FILE)).write_bytes(file.content)
+            for name, text in texts.items():
+                staged.enter_context(publishing(self.location / name)).write_bytes(text.encode())
+            checkpoint.save(staged.enter_context(publishing(self.location / checkpoint.name)))
+        for name in self._names():
+            if name != checkpoint.name and (_is_checkpoint(name) or is_temporary(name)):
+                remove(self.location / name)
+
+    def _names(self) -> list[str]:
+        selector = pafs.FileSelector(self.location.path, allow_not_found=True)
+        with output_errors(self.location, "list"):
+            return [info.base_name for info in self.location.fs.get_file_info(selector)]
+
+
+def _is_checkpoint(name: str) -> bool:
+    return name.startswith(PREFIX) and name.endswith(SUFFIX) and len(name) == CHECKPOINT_LENGTH

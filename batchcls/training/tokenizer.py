@@ -1,0 +1,92 @@
+"""The rules that cut a text into tokens, as a `tokenizers` pipeline."""
+
+from collections import Counter
+from collections.abc import Sequence, Set
+
+import numpy as np
+from tokenizers import Regex, Tokenizer, models, normalizers, pre_tokenizers
+
+from batchcls.model.lexicon import OTHER_UNSPACED, SEPARATOR, Kind, Lexicon
+from batchcls.training.settings import Settings, Tokenization
+
+UNKNOWN = "[UNK]"  # Text is lower-cased first, so no text can spell it.
+CONTINUATION = "##"
+SYMBOLS = r"[\p{S}&&[^\x00-\x7f]]"  # The ASCII ones already count as punctuation.
+# Letters whose capital does not lower back to them.
+CASE_FOLDS = {"ß": "ss", "ς": "σ", "ı": "i", "i\u0307": "i"}
+
+
+def folding() -> list[normalizers.Normalizer]:
+    """Removes the differences that a reader would not call a different text."""
+    return [
+        normalizers.Replace(Regex(r"[\u200b\x80-\x9f]"), " "),
+        normalizers.Replace(Regex(r"[\p{Cf}\ufe00-\ufe0f]"), ""),
+        normalizers.NFKC(),
+        normalizers.Lowercase(),
+        *(normalizers.Replace(letter, folded) for letter, folded in CASE_FOLDS.items()),
+        normalizers.NFC(),
+    ]
+
+
+def _pipeline(model: models.Model, tokens: Tokenization) -> Tokenizer:
+    steps = folding()
+    splits: list[pre_tokenizers.PreTokenizer]
+    if tokens == Tokenization.CHARACTERS:
+        splits = [pre_tokenizers.WhitespaceSplit(), pre_tokenizers.FixedLength(1)]
+    else:
+        alone = SYMBOLS
+        if tokens == Tokenization.MIXED:
+            alone += "".join(f"{chr(first)}-{chr(last)}" for first, last in OTHER_UNSPACED)
+            steps.append(normalizers.BertNormalizer(False, True, False, False))  # Splits Han only.
+        splits = [pre_tokenizers.Split(Regex(f"[{alone}]")), pre_tokenizers.BertPreTokenizer()]
+    tokenizer = Tokenizer(model)
+    tokenizer.normalizer = normalizers.Sequence(steps)
+    tokenizer.pre_tokenizer = pre_tokenizers.Sequence(splits)
+    return tokenizer
+
+
+class Speller:
+    """Shows the words that the pipeline sees, which `tokenizers` itself only gives as ids."""
+
+    def __init__(self, tokens: Tokenization) -> None:
+        # With nothing but bytes in its vocabulary, the ids spell each word and a space.
+        spelling = {f"<0x{byte:02X}>": byte for byte in range(256)}
+        model = models.BPE(spelling, [], byte_fallback=True, end_of_word_suffix=" ")
+        self._tokenizer = _pipeline(model, tokens).compile()
+        self._controls = dict.fromkeys([*range(32), 127], " ")
+
+    def words(self, text: str) -> list[str]:
+        ids = np.from_dlpack(self._tokenizer.encode(text.translate(self._controls)).ids_dlpack)
+        return ids.astype(np.uint8).tobytes().decode().split(" ")[:-1]
+
+
+def own_lexicon(vocabulary: Sequence[str], words: Counter[str], settings: Settings) -> Lexicon:
+    """`vocabulary` starts with the separator and the unknown token."""
+    assert list(vocabulary[:2]) == [SEPARATOR, UNKNOWN]
+    ids = {token: number for number, token in enumerate(vocabulary)}
+    model = models.WordPiece(ids, unk_token=UNKNOWN, continuing_subword_prefix=CONTINUATION)
+    alphabet = set("".join(words))
+    kinds = [kind_of(*split_continuation(token), alphabet) for token in vocabulary[2:]]
+    return Lexicon(
+        tokenizer=_pipeline(model, settings.tokens).to_str(),
+        kinds="".join(str(kind.value) for kind in [Kind.MARK, Kind.UNKNOWN, *kinds]),
+        max_length=settings.max_length,
+        plain_ascii=settings.tokens != Tokenization.CHARACTERS,
+        keeps_words=settings.tokens == Tokenization.WORDS,
+    )
+
+
+def split_continuation(token: str) -> tuple[str, bool]:
+    """A token's text, and whether it continues a word."""
+    continues = token.startswith(CONTINUATION) and token != CONTINUATION
+    return (token.removeprefix(CONTINUATION) if continues else token), continues
+
+
+def kind_of(text: str, continues: bool, alphabet: Set[str]) -> Kind:
+    """A borrowed vocabulary has whole scripts that training never saw: those stay unknown."""
+    letters = set(filter(str.isalpha, text))
+    if letters and letters.isdisjoint(alphabet):
+        return Kind.UNKNOWN
+    if letters and not continues:
+        return Kind.WORD
+    return Kind.FRAGMENT if continues or any(map(str.isdigit, text)) else Kind.MARK
