@@ -93,7 +93,6 @@ def _names(given: str | Sequence[str]) -> tuple[str, ...]:
 
 
 def _locking(mirror: Mirror) -> AbstractContextManager[None]:
-    if mirror.listing.is_single_file:
-        (name,) = mirror.sources
-        return locking_file(mirror.root / name)
+    if mirror.single_file:
+        return locking_file(mirror.single_file)
     return locking_folders(mirror.root / prefix for prefix in mirror.listing.prefixes)

@@ -3,10 +3,10 @@
 from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
-from pathlib import PurePosixPath
+from pathlib import Path, PurePosixPath
 
 from batchcls.errors import OutputError, UsageError
-from batchcls.storage.folders import folder_of, folders_above, join
+from batchcls.storage.folders import folder_of, join, with_folders_above
 from batchcls.storage.listing import Listing, StoredFile
 from batchcls.storage.location import Location
 from batchcls.storage.publishing import output_errors
@@ -23,6 +23,11 @@ class Mirror:
     listing: Listing
     root: Location
     sources: dict[str, StoredFile]
+
+    @property
+    def single_file(self) -> Location | None:
+        """The output, if the input is one file and not a folder or a glob."""
+        return self.root / next(iter(self.sources)) if self.listing.is_single_file else None
 
     @cached_property
     def folders(self) -> set[str]:
@@ -49,6 +54,8 @@ def mirror_into(listing: Listing, target: Location, *, is_folder: bool) -> Mirro
     """`is_folder` says that `target` was spelt as one, with a slash at the end."""
     with output_errors(target):
         kind = target.kind()
+    if kind == "file" and target.is_local and not Path(target.path).is_file():
+        raise UsageError(f"{target} is a device or a pipe. Write to a file or a folder.")
     if listing.is_single_file and kind != "folder" and not is_folder:
         if target.name.lower().endswith(MISLEADING_SUFFIXES):
             raise UsageError(f"{target} would hold Parquet. End its name with {SUFFIX}.")
@@ -78,13 +85,14 @@ def _refuse_nesting(listing: Listing, target: Location) -> None:
 
 def _name_outputs(files: list[StoredFile]) -> dict[str, StoredFile]:
     sources: dict[str, StoredFile] = {}
+    folders = with_folders_above(folder_of(file.relative) for file in files)
     for file in files:
         output = join(folder_of(file.relative), output_stem(file.location.name) + SUFFIX)
-        for taken in (output, *folders_above(output)):
-            if taken in sources:
-                raise OutputError(
-                    f"{sources[taken].location} and {file.location} would share the output name "
-                    f"{taken}. Rename one, or select the other with a glob."
-                )
+        if output in sources or output in folders:
+            rival = sources[output].location if output in sources else "a folder beside it"
+            raise OutputError(
+                f"{file.location} and {rival} would share the output name {output}. "
+                "Rename one, or select the other with a glob."
+            )
         sources[output] = file
     return sources

@@ -1,20 +1,27 @@
 """The front of the pipeline: all the files as one stream of rows, in chunks that suit the model."""
 
-from collections.abc import Generator, Iterable, Iterator, Sequence
+from collections.abc import Generator, Iterator, Sequence
+from contextlib import closing, suppress
 from dataclasses import dataclass
+from functools import cache
+from itertools import chain, islice
 from typing import NamedTuple
 
 import pyarrow as pa
 
 from batchcls.errors import InputError
 from batchcls.model.tally import Tally
+from batchcls.parallel import ordered_map
 from batchcls.scoring.plan import Task
 from batchcls.scoring.recipe import Recipe
+from batchcls.storage.listing import StoredFile
 from batchcls.tables.columns import join_text
 from batchcls.tables.reader import BATCH_BYTES, BATCH_ROWS, BadRow
 from batchcls.tables.reading import open_table
 
 MAX_FILES_IN_CHUNK = 64
+REMOTE_READERS = 6
+SMALL_FILE_BYTES = 1 << 20
 
 
 @dataclass(frozen=True, slots=True)
@@ -53,13 +60,14 @@ Boundary = Start | End | Failure
 
 
 def read_chunks(
-    tasks: Iterable[Task], recipe: Recipe
+    tasks: Sequence[Task], recipe: Recipe
 ) -> Generator[list[Boundary | Rows], None, None]:
     """Small files share a chunk; a reader's full batch always ends one."""
     chunk: list[Boundary | Rows] = []
     rows = size = files = 0
-    for task in tasks:
-        for piece in _read(task, recipe):
+    readers = 1 if tasks[0].source.location.is_local else REMOTE_READERS
+    with closing(ordered_map(_Reader(recipe).open, tasks, readers)) as opened:
+        for piece in chain.from_iterable(opened):
             chunk.append(piece)
             if isinstance(piece, Rows):
                 rows += len(piece.texts)
@@ -92,17 +100,40 @@ def label_chunk(chunk: list[Boundary | Rows], recipe: Recipe) -> list[Boundary |
     return pieces
 
 
-def _read(task: Task, recipe: Recipe) -> Iterator[Boundary | Rows]:
-    location = task.source.location
-    try:
-        with open_table(location, recipe.reading) as table:
-            columns = recipe.columns(table.schema, task.source)
-            yield Start(task, columns.output, table.row_count)
-            for batch in table.batches([*columns.carried, *columns.text]):
-                if len(batch):
+class _Reader:
+    def __init__(self, recipe: Recipe) -> None:
+        self._recipe = recipe
+        self._borrowed_schema = cache(self._borrow_schema)
+
+    def open(self, task: Task) -> Iterator[Boundary | Rows]:
+        """Starts on a small file at once, as in a store that is nearly all waiting."""
+        pieces = self._read(task)
+        first = list(islice(pieces, 2)) if task.source.size <= SMALL_FILE_BYTES else []
+        return chain(first, pieces)
+
+    def _read(self, task: Task) -> Iterator[Boundary | Rows]:
+        location, recipe = task.source.location, self._recipe
+        try:
+            with open_table(location, recipe.reading) as table:
+                if table.schema.names or table.row_count or any(map(len, table.batches())):
+                    columns = recipe.columns(table.schema, task.source)
+                    batches = table.batches([*columns.carried, *columns.text])
+                else:
+                    columns = recipe.columns(self._borrowed_schema(task.largest_peer), task.source)
+                    batches = iter(())
+                yield Start(task, columns.output, table.row_count)
+                for batch in filter(len, batches):
                     carried = batch.columns[: len(columns.carried)]
                     yield Rows(carried, join_text(batch, columns.text, location))
-    except InputError as error:
-        yield Failure(task, str(error))
-    else:
-        yield End(table.empty_rows, table.bad_rows)
+        except InputError as error:
+            yield Failure(task, str(error))
+        else:
+            yield End(table.empty_rows, table.bad_rows)
+
+    def _borrow_schema(self, peer: StoredFile) -> pa.Schema:
+        """An empty file names no columns, yet its output may be the one a reader asks for them."""
+        with suppress(InputError), open_table(peer.location, self._recipe.reading) as table:
+            if table.schema.names:
+                return table.schema
+        names = dict.fromkeys([*self._recipe.keep, *self._recipe.texts])
+        return pa.schema([(name, pa.string()) for name in names])

@@ -26,6 +26,7 @@ class Task:
     relative: str
     generation: int
     reason: str
+    largest_peer: StoredFile
 
 
 @dataclass(frozen=True)
@@ -45,6 +46,7 @@ def make_plan(mirror: Mirror, recipe: Recipe, rerun: RerunOptions) -> Plan:
     unfinished = unfinished_folders(mirror.listing, rerun.require_success)
     orphans = judge_orphans(mirror, survey.receipts, unfinished, rerun)
     plan = Plan(mirror, survey, orphans, unfinished)
+    largest = max(mirror.listing.files, key=lambda file: file.size)
     for relative, source in mirror.sources.items():
         folder = folder_of(relative)
         if folder in unfinished:
@@ -66,7 +68,7 @@ def make_plan(mirror: Mirror, recipe: Recipe, rerun: RerunOptions) -> Plan:
             plan.skipped[relative] = receipt
             continue
         output, generation = mirror.root / relative, orphans.generations[folder]
-        plan.tasks.append(Task(source, input_path, output, relative, generation, reason))
+        plan.tasks.append(Task(source, input_path, output, relative, generation, reason, largest))
     for folder in sorted(unfinished.keys() - with_folders_above(mirror.folders)):
         plan.refused.append(FailedFile(str(mirror.listing.root / folder), unfinished[folder]))
     _refuse_damage(plan, rerun)

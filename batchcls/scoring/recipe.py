@@ -38,7 +38,7 @@ class Recipe:
     @cached_property
     def options(self) -> dict[str, Any]:
         """As receipts hold them: without defaults, so that a new option makes none stale."""
-        options: dict[str, Any] = {"text_columns": list(self._texts)}
+        options: dict[str, Any] = {"text_columns": list(self.texts)}
         if self.keep:
             options["keep"] = list(self.keep)
         for group in (self.labelling, self.reading):
@@ -58,7 +58,7 @@ class Recipe:
     def columns(self, schema: pa.Schema, source: StoredFile) -> Columns:
         """What to read from `source` and what to write. Raises InputError if they do not fit."""
         where = source.location
-        text = resolve_columns(schema, self._texts, where, "--text-column")
+        text = resolve_columns(schema, self.texts, where, "--text-column")
         # Readers get a partition key from the folder's name, which the output mirrors.
         keys = [name.partition("=")[0] for name in source.relative.split("/")[:-1] if "=" in name]
         carried = schema.names
@@ -75,5 +75,5 @@ class Recipe:
         return Columns(text, carried, pa.schema([*map(schema.field, carried), *self.added]))
 
     @property
-    def _texts(self) -> tuple[str, ...]:
+    def texts(self) -> tuple[str, ...]:
         return self.text_columns or tuple(self.classifier.text_columns)

@@ -2,10 +2,11 @@
 
 from dataclasses import dataclass, field
 
-from batchcls.scoring.mirror import SUFFIX, Mirror
+from batchcls.scoring.mirror import SUFFIX, Mirror, bad_rows_file
 from batchcls.scoring.receipts import Receipt, read_receipt
-from batchcls.storage.folders import Entry, folder_of, list_folder, look_up, map_requests, walk
-from batchcls.storage.publishing import is_temporary, output_errors
+from batchcls.storage.folders import Entry, folder_of, look_up, map_requests, walk
+from batchcls.storage.location import Location
+from batchcls.storage.publishing import is_temporary, output_errors, temporaries_of
 
 SUCCESS = "_SUCCESS"
 
@@ -24,6 +25,8 @@ def survey_output(mirror: Mirror) -> Survey:
     survey, candidates = Survey(), []
     with output_errors(mirror.root, "list"):
         entries = _entries(mirror)
+        if mirror.single_file:
+            survey.leftovers += _leftovers_beside(mirror.single_file)
     for entry in entries:
         if entry.relative in mirror.sources or (
             entry.relative.endswith(SUFFIX) and not entry.is_hidden and not entry.is_folder
@@ -50,11 +53,12 @@ def survey_output(mirror: Mirror) -> Survey:
 
 def _entries(mirror: Mirror) -> list[Entry]:
     listing, root = mirror.listing, mirror.root
-    if not listing.is_single_file:
+    if mirror.single_file is None:
         return list(walk(root, listing.prefixes, lambda folder: folder not in listing.left_out))
-    (name,) = mirror.sources
-    existing = look_up(root, name)
-    # A lone object's neighbours may be millions, and are not worth listing for a rare leftover.
-    neighbours = list_folder(root) if root.is_local else []
-    leftovers = [entry for entry in neighbours if is_temporary(entry.name, of=name)]
-    return [existing, *leftovers] if existing else leftovers
+    existing = look_up(root, mirror.single_file.name)
+    return [existing] if existing else []
+
+
+def _leftovers_beside(file: Location) -> list[str]:
+    """A lone object's neighbours may be millions, and are not worth listing for a rare leftover."""
+    return [*temporaries_of(file), *temporaries_of(bad_rows_file(file))] if file.is_local else []

@@ -105,6 +105,8 @@ def _list_folders(root: Location, glob: Glob, prefixes: tuple[str, ...]) -> List
 
 
 def _stored(location: Location, entry: Entry) -> StoredFile:
+    if entry.relative != entry.relative.encode(errors="replace").decode():
+        raise InputError(f"The name of {location.shown!a} is not UTF-8. Rename it.")
     version = _etag(location) if location.is_s3 else str(entry.modified_ns)
     return StoredFile(location, entry.relative, entry.size, version, entry.modified_ns)
 

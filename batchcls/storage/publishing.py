@@ -13,7 +13,7 @@ from batchcls.errors import OutputError
 from batchcls.storage.location import Location
 
 # Arrow and Spark skip a leading dot; DuckDB skips only what does not end in .parquet.
-TEMPORARY = re.compile(r"\.batchcls-(?P<owner>[0-9a-f]{8})-[0-9a-f]{12}\.tmp")
+TEMPORARY = re.compile(r"\.batchcls-[0-9a-f]{8}-[0-9a-f]{12}\.tmp")
 ONE_REQUEST_BYTES = 8 << 20  # Under Arrow's part size, so S3 takes all of it or none.
 
 
@@ -34,10 +34,15 @@ def remove(location: Location) -> None:
             location.fs.delete_file(location.path)
 
 
-def is_temporary(name: str, of: str | None = None) -> bool:
-    """Whether `name` is a file that was being published: as the file named `of`, or as any."""
-    match = TEMPORARY.fullmatch(name)
-    return match is not None and (of is None or match["owner"] == name_digest(of))
+def is_temporary(name: str) -> bool:
+    """Whether `name` is that of a file which is, or was, being published."""
+    return TEMPORARY.fullmatch(name) is not None
+
+
+def temporaries_of(location: Location) -> list[str]:
+    """The names of the local files that were to become `location`."""
+    pattern = f".batchcls-{name_digest(location.name)}-*.tmp"
+    return [path.name for path in Path(location.parent.path).glob(pattern)]
 
 
 @contextmanager

@@ -64,6 +64,12 @@ def test_a_broken_link_is_not_dropped_in_silence(disk, tmp_path):
     assert found(disk) == ["a.csv"]
 
 
+def test_a_name_that_arrow_cannot_open_is_refused_clearly(disk, tmp_path):
+    (tmp_path / os.fsdecode(b"caf\xe9.csv")).touch()
+    with pytest.raises(InputError, match="not UTF-8"):
+        found(disk)
+
+
 def test_a_rewrite_of_the_same_size_is_noticed(store):
     put(store / "a.csv", b"one")
     (before,) = find_files(str(store)).files
