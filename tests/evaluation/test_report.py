@@ -201,6 +201,7 @@ def test_the_verdict_is_on_the_epoch_kept(rendered, training, validation, epochs
         (5000, 0.8, "Confidence can be taken at its word"),
         (5000, 0.9, "Overconfident on these rows"),
         (5000, 0.6, "Underconfident on these rows"),
+        (5000, np.repeat([0.6, 0.95], 2500), "Confidence errs in both directions"),
         (200, 0.85, "Too few rows to tell"),
     ],
 )

@@ -63,9 +63,11 @@ def judge_calibration(bins: list[Bin], error: float) -> Finding:
         return Finding("Too few rows to tell", f"{facts} With so few, that may be chance.")
     if error <= SMALL_ERROR:
         return Finding("Confidence can be taken at its word", facts)
-    excess = sum(part.rows * (part.confidence - part.accuracy) for part in bins)
+    excess = sum(part.rows * (part.confidence - part.accuracy) for part in bins) / rows
+    leaning = "Overconfident" if excess > 0 else "Underconfident"
+    is_one_sided = abs(excess) > error / 2
     return Finding(
-        "Overconfident on these rows" if excess > 0 else "Underconfident on these rows",
+        f"{leaning} on these rows" if is_one_sided else "Confidence errs in both directions",
         f"{facts} Choose a threshold by the precision that it gives, not by its face value.",
         is_warning=True,
     )
