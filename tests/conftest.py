@@ -57,7 +57,7 @@ def trained(pytestconfig):
     """Trains a named model once, and keeps it until the code that made it changes."""
     sources = [Path(__file__).with_name("synthetic.py")]
     for part in ("model", "training", "evaluation"):
-        sources += sorted((PACKAGE / part).glob("*.py"))
+        sources += sorted(p for p in (PACKAGE / part).rglob("*.*") if p.suffix != ".pyc")
     code = b"".join(path.read_bytes() for path in sources)
     cache = pytestconfig.cache.mkdir("models")
 

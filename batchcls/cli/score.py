@@ -4,13 +4,17 @@ from typing import Annotated
 
 import typer
 
+import batchcls
 from batchcls.cli import console
 from batchcls.cli.flags import (
+    TRUST,
     EncodingFlag,
     FormatFlag,
     MaxBadRowsFlag,
+    MinConfidenceFlag,
     ModelFlag,
     QuietFlag,
+    TargetPrecisionFlag,
     TextColumnsFlag,
     ThreadsFlag,
     flag,
@@ -20,7 +24,6 @@ from batchcls.scoring.options import Orphans
 from batchcls.tables.options import ReadOptions
 
 COLUMNS = "Output columns"
-TRUST = "Confidence and drift"
 RERUNS = "Partitions and reruns"
 
 
@@ -46,13 +49,8 @@ def score(
     prefix: Annotated[
         str, flag("--prefix", COLUMNS, "Put this before the name of each added column.")
     ] = LabelOptions.prefix,
-    min_confidence: Annotated[
-        float | None, flag("--min-confidence", TRUST, "Leave less confident rows unlabelled.", "P")
-    ] = None,
-    target_precision: Annotated[
-        float | None,
-        flag("--target-precision", TRUST, "Pick --min-confidence to be right this often.", "P"),
-    ] = None,
+    min_confidence: MinConfidenceFlag = None,
+    target_precision: TargetPrecisionFlag = None,
     fail_on_drift: Annotated[
         bool, flag("--fail-on-drift", TRUST, "On a drift alarm, exit 3 and withhold _SUCCESS.")
     ] = False,
@@ -78,31 +76,6 @@ def score(
     quiet: QuietFlag = False,
 ) -> None:
     """Label every row of IN and write OUT as Parquet. Safe to kill and rerun."""
-    from batchcls.scoring import job
-
-    console.start(quiet)
-    summary = job.score(
-        source,
-        target,
-        model=model,
-        text_columns=text_columns or (),
-        keep=keep or (),
-        top_k=top_k,
-        min_confidence=min_confidence,
-        target_precision=target_precision,
-        explain=explain,
-        prefix=prefix,
-        format=format,
-        encoding=encoding,
-        max_bad_rows=max_bad_rows,
-        partitions=partitions or (),
-        require_success=require_success,
-        new_only=new_only,
-        force=force,
-        overwrite=overwrite,
-        orphans=orphans,
-        dry_run=dry_run,
-        fail_on_drift=fail_on_drift,
-        threads=threads,
-    )
-    console.print_summary(summary)
+    arguments = dict(locals())
+    console.start(arguments.pop("quiet"))
+    console.print_summary(batchcls.score(**arguments))

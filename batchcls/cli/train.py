@@ -46,7 +46,7 @@ def train(
     encoding: EncodingFlag = ReadOptions.encoding,
     max_bad_rows: MaxBadRowsFlag = ReadOptions.max_bad_rows,
     tokens: Annotated[
-        Tokenization | None, _setting("tokens", TOKENS, "mixed, words or characters.", "NAME")
+        Tokenization | None, _setting("tokens", TOKENS, "auto, mixed, words or characters.", "NAME")
     ] = None,
     subwords: Annotated[bool | None, _setting("subwords", TOKENS, "Split rare words.")] = None,
     vocab: Annotated[

@@ -2,64 +2,94 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy import optimize, special
 from sklearn.metrics import precision_recall_curve
 
-Scores = NDArray[np.float32]  # [rows, labels]
+Scores = NDArray[Any]  # [rows, labels]
 Truth = NDArray[np.bool_]  # [rows, labels]
 
-# How many rows' worth of loss it costs to stray from the usual weights and from no bias. Thirty
-# validation rows then change little, and three thousand decide alone.
-WEIGHT_PRIOR, BIAS_PRIOR = 4.0, 8.0
+# What it costs, in rows' worth of loss, to stray from the usual weights, no bias and no doubt.
+# Thirty validation rows then change little, and three thousand decide alone.
+WEIGHT_PRIOR, BIAS_PRIOR, DOUBT_PRIOR = 4.0, 8.0, 20.0
+DOUBT_RANGE = (1e-6, 0.3)
 THRESHOLD_PRIOR_ROWS = 30
+
+
+@dataclass(frozen=True)
+class Link:
+    """From logits to probabilities: a softmax or sigmoid, then `* (1 - doubt) + floor`.
+
+    Some labels are wrong however clear their text. Without `doubt` to allow for them, a model must
+    be timid about every row in order not to be too sure of those.
+    """
+
+    is_multi_label: bool
+    doubt: float = 0.0
+
+    def floor(self, labels: int) -> float:
+        return 0.0 if self.is_multi_label else self.doubt / labels
+
+    def __call__(self, logits: Scores) -> Scores:
+        plain = special.expit(logits) if self.is_multi_label else special.softmax(logits, 1)
+        probabilities: Scores = plain * (1 - self.doubt) + self.floor(logits.shape[1])
+        return probabilities
+
+    def likelihoods(self, probabilities: Scores, truth: Truth) -> Scores:
+        """The probability given to what was true: `[rows, 1]`, or `[rows, labels]`."""
+        if self.is_multi_label:
+            return np.where(truth, probabilities, 1 - probabilities).clip(1e-30)
+        return probabilities[truth][:, None]
 
 
 @dataclass(frozen=True)
 class Blend:
     weights: NDArray[np.float32]
     bias: NDArray[np.float32]
+    link: Link
 
-    def logits(self, parts: Sequence[Scores]) -> Scores:
-        logits: Scores = np.stack(parts, -1) @ self.weights + self.bias
-        return logits
+    def probabilities(self, parts: Sequence[Scores]) -> Scores:
+        return self.link(np.stack(parts, -1) @ self.weights + self.bias)
 
-
-def to_probabilities(logits: Scores, is_multi_label: bool) -> Scores:
-    result: Scores = special.expit(logits) if is_multi_label else special.softmax(logits, 1)
-    return result
-
-
-def mean_loss(logits: Scores, truth: Truth, is_multi_label: bool) -> float:
-    """Cross-entropy for each row."""
-    total = np.logaddexp(0, logits) if is_multi_label else special.logsumexp(logits, 1)
-    return float(total.sum() - logits[truth].sum()) / len(logits)
+    def mean_loss(self, parts: Sequence[Scores], truth: Truth) -> float:
+        likelihoods = self.link.likelihoods(self.probabilities(parts), truth)
+        return float(-np.log(likelihoods).sum()) / len(truth)
 
 
 def fit_blend(
     parts: Sequence[Scores], usual: Sequence[float], truth: Truth, is_multi_label: bool
 ) -> Blend:
-    """The most probable weight for each part and bias for each label, starting from `usual`."""
+    """The most probable weight for each part, bias for each label and doubt."""
     stacked, prior = np.stack(parts, -1).astype(np.float64), np.array(usual)
-    count = len(parts)
+    count, labels = len(parts), truth.shape[1]
+    plain = Link(is_multi_label)
+    by_chance = ~truth if is_multi_label else 1 / labels
 
     def objective(values: NDArray[np.float64]) -> tuple[float, NDArray[np.float64]]:
-        weights, bias = values[:count], values[count:]
-        logits = stacked @ weights + bias
-        errors = to_probabilities(logits, is_multi_label) - truth
+        weights, bias, doubt = values[:count], values[count:-1], values[-1]
+        probabilities = plain(stacked @ weights + bias)
+        undoubted = plain.likelihoods(probabilities, truth)
+        likelihoods = (1 - doubt) * undoubted + doubt * by_chance
+        errors = (probabilities - truth) * ((1 - doubt) * undoubted / likelihoods)
         stray = weights / prior - 1
-        loss = mean_loss(logits, truth, is_multi_label) * len(truth)
-        loss += (WEIGHT_PRIOR * stray @ stray + BIAS_PRIOR * bias @ bias) / 2
-        by_weight = np.tensordot(errors, stacked, 2) + WEIGHT_PRIOR * stray / prior
-        return loss, np.concatenate([by_weight, errors.sum(0) + BIAS_PRIOR * bias])
+        penalty = (
+            WEIGHT_PRIOR * stray @ stray + BIAS_PRIOR * bias @ bias
+        ) / 2 + DOUBT_PRIOR * doubt
+        gradient = [
+            np.tensordot(errors, stacked, 2) + WEIGHT_PRIOR * stray / prior,
+            errors.sum(0) + BIAS_PRIOR * bias,
+            [((undoubted - by_chance) / likelihoods).sum() + DOUBT_PRIOR],
+        ]
+        return penalty - np.log(likelihoods).sum(), np.concatenate(gradient)
 
-    labels = truth.shape[1]
-    bounds = [(weight / 20, None) for weight in usual] + [(None, None)] * labels
-    start = np.concatenate([prior, np.zeros(labels)])
+    bounds = [*((weight / 20, None) for weight in usual), *[(None, None)] * labels, DOUBT_RANGE]
+    start = np.concatenate([prior, np.zeros(labels), [0.01]])
     best = optimize.minimize(objective, start, jac=True, bounds=bounds, tol=1e-7).x
-    return Blend(best[:count].astype(np.float32), best[count:].astype(np.float32))
+    weights, bias = np.split(best[:-1].astype(np.float32), [count])
+    return Blend(weights, bias, Link(is_multi_label, float(best[-1])))
 
 
 def fit_thresholds(probabilities: Scores, truth: Truth) -> list[float]:

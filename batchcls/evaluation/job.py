@@ -3,7 +3,6 @@
 import logging
 import os
 import time
-from collections.abc import Sequence
 from typing import Any
 
 from batchcls.errors import OutputError
@@ -14,7 +13,7 @@ from batchcls.model.options import LabelOptions
 from batchcls.storage.location import Location
 from batchcls.storage.publishing import output_errors, publishing
 from batchcls.tables.labelled import read_labelled
-from batchcls.tables.options import ReadOptions
+from batchcls.tables.options import Names, ReadOptions, as_names
 
 log = logging.getLogger(__name__)
 
@@ -24,7 +23,7 @@ def evaluate(
     *,
     model: Classifier | str | os.PathLike[str] | None = None,
     report: str | os.PathLike[str] | None = None,
-    text_columns: str | Sequence[str] | None = None,
+    text_columns: Names = None,
     label_column: str | None = None,
     min_confidence: float | None = LabelOptions.min_confidence,
     target_precision: float | None = LabelOptions.target_precision,
@@ -41,10 +40,8 @@ def evaluate(
     page = None if report is None else _replaceable(Location.of(report))
     classifier = Classifier.of(model, threads)
     card = classifier.file.card
-    columns = [text_columns] if isinstance(text_columns, str) else text_columns
-    rows = read_labelled(
-        data, columns or card.text_columns, label_column or card.label_column, reading
-    )
+    columns = as_names(text_columns) or card.text_columns
+    rows = read_labelled(data, columns, label_column or card.label_column, reading)
 
     from batchcls.evaluation.judging import judge_rows  # These need the extra.
     from batchcls.evaluation.report import render_report
@@ -68,7 +65,7 @@ def evaluate(
         else None,
         classes=outcomes.classes(),
         unseen_labels=unseen,
-        report=page and str(page),
+        report=str(page) if page else None,
         model_id=classifier.model_id,
         seconds=round(time.monotonic() - started, 3),
     )

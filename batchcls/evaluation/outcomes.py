@@ -47,8 +47,9 @@ class Outcomes:
     def figures(self) -> dict[str, float]:
         """A row left unlabelled is wrong. Averages are over the labels that occur or are given."""
         occurring = np.flatnonzero(self.truth.sum(0) + self.predicted.sum(0))
-        exact = metrics.accuracy_score(
-            self.truth, self.predicted, normalize=False, sample_weight=self.labelled + 1e-12
+        rows = np.flatnonzero(self.labelled)
+        exact = len(rows) and metrics.accuracy_score(
+            self.truth[rows], self.predicted[rows], normalize=False
         )
         figures = {"accuracy": exact / len(self.labelled)}
         for average in ("macro", "weighted", "micro")[: 3 if self.is_multi_label else 2]:
@@ -64,8 +65,8 @@ class Outcomes:
             self.truth, self.predicted, zero_division=0
         )
         return {
-            label: ClassFigures(*(round(float(share), 6) for share in shares), int(support))
-            for label, *shares, support in zip(self.labels, *columns, strict=True)
+            label: ClassFigures(float(precision), float(recall), float(f1), int(support))
+            for label, precision, recall, f1, support in zip(self.labels, *columns, strict=True)
         }
 
     def reliability(self) -> list[Bin]:

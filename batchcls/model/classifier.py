@@ -21,6 +21,7 @@ from batchcls.model.verdict import Verdict
 from batchcls.parallel import granted_cores, ordered_map
 from batchcls.tables.columns import join_text, resolve_columns
 from batchcls.tables.frames import frame_schema, frame_table
+from batchcls.tables.options import Names, as_names
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -87,14 +88,14 @@ class Classifier:
         return self._predict(text_batches(texts), options)
 
     def predict_frame(
-        self, frame: "pd.DataFrame", text_columns: str | Iterable[str] = (), **options: Any
+        self, frame: "pd.DataFrame", text_columns: Names = None, **options: Any
     ) -> "pd.DataFrame":
         """A copy of a pandas DataFrame, index and all, with the columns of `predict` added."""
         import pandas as pd
 
-        wanted = [text_columns] if isinstance(text_columns, str) else list(text_columns)
+        wanted = as_names(text_columns) or self.text_columns
         schema = frame_schema(frame)
-        names = resolve_columns(schema, wanted or self.text_columns, "The frame", "text_columns")
+        names = resolve_columns(schema, wanted, "The frame", "text_columns")
         labelling = LabelOptions(**options)
         if clashes := set(self.schema(labelling).names) & set(schema.names):
             raise UsageError(f"The frame already has a column {min(clashes)!r}. Pass a prefix.")

@@ -16,7 +16,7 @@ def text_batches(texts: Any) -> Iterator[pa.StringArray]:
         raise UsageError(
             f"predict was given a {type(texts).__name__}. Pass a list, Series or array of texts."
         )
-    if not hasattr(texts, "__len__"):
+    if not hasattr(texts, "__getitem__"):
         texts = list(texts)
     if hasattr(texts, "to_arrow"):
         texts = texts.to_arrow()  # polars

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -71,6 +72,6 @@ class Tokens:
             start = stop
 
 
-def with_slack(parts: Sequence[NDArray[np.integer]], longest: int) -> Ids:
+def with_slack(parts: Sequence[NDArray[Any]], longest: int) -> Ids:
     """The parts end to end, followed by the padding that `Tokens` asks for."""
     return np.concatenate([*parts, np.zeros(longest + 1, np.int32)], dtype=np.int32)

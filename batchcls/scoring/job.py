@@ -2,11 +2,9 @@
 
 import os
 import time
-from collections.abc import Sequence
 from contextlib import AbstractContextManager
 from dataclasses import asdict, replace
 
-from batchcls.errors import UsageError
 from batchcls.model.classifier import Classifier
 from batchcls.model.options import LabelOptions
 from batchcls.scoring.execution import execute
@@ -19,7 +17,7 @@ from batchcls.scoring.summary import ScoreSummary
 from batchcls.storage.listing import find_files
 from batchcls.storage.location import Location
 from batchcls.storage.locks import locking_file, locking_folders
-from batchcls.tables.options import ReadOptions
+from batchcls.tables.options import Names, ReadOptions, as_names
 
 
 def score(
@@ -27,8 +25,8 @@ def score(
     target: str | os.PathLike[str],
     *,
     model: Classifier | str | os.PathLike[str] | None = None,
-    text_columns: str | Sequence[str] = (),
-    keep: str | Sequence[str] = (),
+    text_columns: Names = None,
+    keep: Names = None,
     top_k: int | None = LabelOptions.top_k,
     min_confidence: float | None = LabelOptions.min_confidence,
     target_precision: float | None = LabelOptions.target_precision,
@@ -37,7 +35,7 @@ def score(
     format: str | None = ReadOptions.format,
     encoding: str = ReadOptions.encoding,
     max_bad_rows: int = ReadOptions.max_bad_rows,
-    partitions: str | Sequence[str] = (),
+    partitions: Names = None,
     require_success: bool = False,
     new_only: bool = False,
     force: bool = False,
@@ -57,10 +55,10 @@ def score(
     reading = ReadOptions(format, encoding, max_bad_rows)
     rerun = RerunOptions(new_only, force, overwrite, require_success, orphans)
     output = Location.of(target)
-    classifier = _classifier(model, threads)
+    classifier = Classifier.of(model, threads)
     threshold = classifier.threshold(labelling)
-    recipe = Recipe(classifier, _names(text_columns), _names(keep), labelling, reading)
-    listing = find_files(source, _names(partitions))
+    recipe = Recipe(classifier, as_names(text_columns), as_names(keep), labelling, reading)
+    listing = find_files(source, as_names(partitions))
     mirror = mirror_into(listing, output, is_folder=os.fspath(target).endswith("/"))
     if dry_run:
         summary = summarize_plan(make_plan(mirror, recipe, rerun))
@@ -76,20 +74,6 @@ def score(
     )
     raise_or_warn(summary)
     return summary
-
-
-def _classifier(
-    model: Classifier | str | os.PathLike[str] | None, threads: int | None
-) -> Classifier:
-    if not isinstance(model, Classifier):
-        return Classifier.load(model, threads)
-    if threads not in (None, model.threads):
-        raise UsageError("A loaded Classifier has its own threads. Pass them to Classifier.load.")
-    return model
-
-
-def _names(given: str | Sequence[str]) -> tuple[str, ...]:
-    return (given,) if isinstance(given, str) else tuple(given)
 
 
 def _locking(mirror: Mirror) -> AbstractContextManager[None]:

@@ -1,10 +1,18 @@
 """How a caller wants files read. Imports nothing heavy, so that `--help` stays quick."""
 
 import codecs
+from collections.abc import Iterable
 from dataclasses import dataclass
 from enum import StrEnum
 
 from batchcls.errors import UsageError
+
+Names = str | Iterable[str] | None
+
+
+def as_names(given: Names) -> tuple[str, ...]:
+    """A lone name is one name, not its letters."""
+    return (given,) if isinstance(given, str) else tuple(given or ())
 
 
 class Format(StrEnum):

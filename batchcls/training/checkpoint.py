@@ -24,6 +24,7 @@ PREFIX, SUFFIX = "weights-", ".npz"
 @dataclass(frozen=True)
 class Checkpoint:
     weights: Weights
+    doubt: float
     card: Card
     sample: Tokens
     sample_truth: NDArray[np.bool_]
@@ -39,6 +40,7 @@ class Checkpoint:
     def save(self, path: Path) -> None:
         arrays: dict[str, Any] = self.weights.named() | {
             "format_version": np.array(FORMAT_VERSION),
+            "doubt": np.array(self.doubt),
             "card": np.frombuffer(self.card.to_json().encode(), np.uint8),
             "sample_ids": self.sample.flat(),
             "sample_lengths": self.sample.lengths,
@@ -61,6 +63,7 @@ class Checkpoint:
         ids = with_slack([arrays["sample_ids"]], lengths.max())
         return cls(
             Weights.from_named(arrays),
+            float(arrays["doubt"]),
             Card.from_json(arrays["card"].tobytes().decode()),
             Tokens(ids, np.cumsum(lengths) - lengths, lengths),
             arrays["sample_truth"],

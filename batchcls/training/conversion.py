@@ -9,7 +9,7 @@ import onnx
 from numpy.typing import NDArray
 
 from batchcls.errors import ModelError
-from batchcls.evaluation.calibration import to_probabilities
+from batchcls.evaluation.calibration import Link
 from batchcls.model.file import FORMAT_VERSION, ModelFile, Stamp, metadata
 from batchcls.storage.location import Location
 from batchcls.training.checkpoint import Checkpoint
@@ -55,16 +55,16 @@ class Conversion:
 def convert(checkpoint: Checkpoint, precision: Precision) -> Conversion:
     """Falls back to float32 where 8 bits would change too much."""
     network = TextCNN(checkpoint.weights)
-    is_multi_label = checkpoint.card.rule.is_multi_label
-    expected = to_probabilities(Runner(network).logits(checkpoint.sample), is_multi_label)
+    link = Link(checkpoint.card.rule.is_multi_label, checkpoint.doubt)
+    expected = link(Runner(network).logits(checkpoint.sample))
     fallback = None
     if precision == Precision.INT8:
-        graph = folded_graph(checkpoint.weights, is_multi_label)
+        graph = folded_graph(checkpoint.weights, link)
         folded = _checked(graph, precision, checkpoint, expected)
         if (fallback := folded.objection) is None:
             return folded
         log.warning("Shipping the slower float32 graph, because the 8-bit one %s.", fallback)
-    plain = _checked(plain_graph(network, is_multi_label), Precision.FLOAT32, checkpoint, expected)
+    plain = _checked(plain_graph(network, link), Precision.FLOAT32, checkpoint, expected)
     if plain.objection:
         raise ModelError(f"The float32 graph {plain.objection}. Check the version of tf2onnx.")
     return replace(plain, fallback=fallback and f"the 8-bit graph {fallback}")

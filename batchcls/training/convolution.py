@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from batchcls.errors import UsageError
-from batchcls.evaluation.calibration import fit_blend, mean_loss
+from batchcls.evaluation.calibration import fit_blend
 from batchcls.progress import report_progress
 from batchcls.training.corpus import Corpus, Examples
 from batchcls.training.initial import initial_weights
@@ -109,7 +109,6 @@ def _measure(runner: Runner, watched: Examples, corpus: Corpus) -> Epoch:
     blend = fit_blend([logits], [1.0], truth, corpus.is_multi_label)
     figures = []
     for logits, truth in sets:
-        calibrated = blend.logits([logits])
-        figures.append(mean_loss(calibrated, truth, corpus.is_multi_label))
-        figures.append(truth[np.arange(len(truth)), calibrated.argmax(1)].mean())
+        best = blend.probabilities([logits]).argmax(1)
+        figures += [blend.mean_loss([logits], truth), truth[np.arange(len(truth)), best].mean()]
     return Epoch(*(round(float(figure), 5) for figure in figures))

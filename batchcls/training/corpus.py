@@ -20,7 +20,6 @@ from batchcls.tables.labelled import LabelledRows
 from batchcls.training.language import Language, learn_language
 from batchcls.training.settings import ClassWeight, Settings
 from batchcls.training.splitting import choose_validation
-from batchcls.training.vocabulary import count_words
 
 log = logging.getLogger(__name__)
 
@@ -93,8 +92,7 @@ def prepare(data: LabelledRows, given: LabelledRows | None, settings: Settings) 
         is_held = np.zeros(len(data.labels), bool)
         held_texts = given.texts
         held_truth, names = _validation_truth(given.labels, data.labels, labels)
-    words = count_words(data.texts, np.flatnonzero(~is_held).tolist(), settings.tokens)
-    language = learn_language(words, settings)
+    language = learn_language(data.texts, np.flatnonzero(~is_held).tolist(), settings)
     encoder = Encoder(language.lexicon)
     tokens, rows_truncated = _tokenize(encoder, data.texts)
     everything, readable = Examples(tokens, truth), tokens.lengths > 0

@@ -52,7 +52,8 @@ def describe(corpus: Corpus, fitted: Fitted, settings: Settings) -> tuple[Checkp
     )
     rows = np.random.default_rng(settings.seed).permutation(len(corpus.everything))[:SAMPLE_ROWS]
     sample = corpus.everything[rows]
-    return Checkpoint(fitted.weights, card, sample.tokens, sample.truth.toarray()), outcomes
+    truth = sample.truth.toarray()
+    return Checkpoint(fitted.weights, fitted.doubt, card, sample.tokens, truth), outcomes
 
 
 def _without_paths(settings: Settings) -> dict[str, Any]:

@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from batchcls.evaluation.calibration import fit_blend, fit_thresholds, to_probabilities
+from batchcls.evaluation.calibration import fit_blend, fit_thresholds
 from batchcls.model.decisions import Rule
 from batchcls.training.convolution import Epoch, fit_convolution
 from batchcls.training.corpus import Corpus
@@ -13,13 +13,14 @@ from batchcls.training.network import Runner, TextCNN
 from batchcls.training.settings import ClassWeight, Settings
 from batchcls.training.weights import Array, Weights
 
-USUAL_WEIGHTS = (0.5, 1.5, 0.15)  # Of the convolution, the SVM and naive Bayes.
+USUAL_WEIGHTS = (0.5, 1.8, 0.2)  # Of the convolution, the SVM and naive Bayes.
 WORTH_REFITTING = 1.03  # Times the training rows.
 
 
 @dataclass(frozen=True)
 class Fitted:
     weights: Weights
+    doubt: float
     rule: Rule
     history: list[Epoch]
     best_epoch: int
@@ -51,10 +52,11 @@ def fit(corpus: Corpus, settings: Settings) -> Fitted:
         final = with_linear(branch.fit(corpus.everything))
     return Fitted(
         final,
-        _rule(corpus, settings, to_probabilities(blend.logits(parts), corpus.is_multi_label)),
+        blend.link.doubt,
+        _rule(corpus, settings, blend.probabilities(parts)),
         convolution.history,
         convolution.best_epoch,
-        to_probabilities(logits, corpus.is_multi_label),
+        blend.link(logits),
     )
 
 

@@ -11,6 +11,7 @@ import onnx
 from numpy.typing import NDArray
 from onnx import TensorProto, helper, numpy_helper
 
+from batchcls.evaluation.calibration import Link
 from batchcls.model.file import INPUT, OUTPUT
 from batchcls.model.tokens import PAD
 from batchcls.training.weights import BIGRAM_FACTOR, Array, Weights
@@ -41,14 +42,15 @@ class _Graph:
         return name
 
 
-def folded_graph(weights: Weights, is_multi_label: bool) -> onnx.ModelProto:
+def folded_graph(weights: Weights, link: Link) -> onnx.ModelProto:
     add = _Graph()
     logits = _convolution(add, weights)
     if weights.tables:
         logits = add("Add", logits, _linear(add, *weights.tables))
-    add("Sigmoid" if is_multi_label else "Softmax", logits)
-    add.nodes[-1].output[0] = OUTPUT
     labels = len(weights.biases[-1])
+    plain = add("Sigmoid" if link.is_multi_label else "Softmax", logits)
+    add("Add", add("Mul", plain, np.float32(1 - link.doubt)), np.float32(link.floor(labels)))
+    add.nodes[-1].output[0] = OUTPUT
     graph = helper.make_graph(
         add.nodes,
         "batchcls",
@@ -80,7 +82,7 @@ def _convolution(add: _Graph, weights: Weights) -> str:
 
 
 def _byte_tables(embedding: Array, kernel: Array) -> tuple[NDArray[np.uint8], Array]:
-    """`[taps, tokens, filters]` bytes whose sum over taps cannot overflow, and each filter's unit."""
+    """`[taps, tokens, filters]` bytes whose sum over taps fits a byte, and each filter's unit."""
     exact = embedding @ kernel
     highest = exact.max(1, keepdims=True)
     # Below this, a value sinks its window under ReLU's zero whatever the other taps hold.
@@ -92,7 +94,7 @@ def _byte_tables(embedding: Array, kernel: Array) -> tuple[NDArray[np.uint8], Ar
 
 
 def _peaks(add: _Graph, windows: str) -> str:
-    """onnxruntime turns this into a vectorised pool; ReduceMax alone is ten times slower on bytes."""
+    """onnxruntime turns this into a vectorised pool; ReduceMax alone is far slower on bytes."""
     image = add("Transpose", add("Unsqueeze", windows, [1]), perm=[0, 3, 1, 2])
     pooled = add("MaxPool", image, kernel_shape=[1, POOL], strides=[1, POOL], ceil_mode=1)
     return add("ReduceMax", add("Transpose", pooled, perm=[0, 2, 3, 1]), [1, 2], keepdims=0)

@@ -27,8 +27,8 @@ def borrow(
         table = _token_vectors(_fetch(model, "model.safetensors"))
     except (OSError, ValueError, SafetensorError) as error:
         raise InputError(
-            f"Cannot load {model}: {str(error).splitlines()[0]}. --embeddings takes a vectors file, "
-            "or a Hugging Face name or folder with tokenizer.json and model.safetensors."
+            f"Cannot load {model}: {str(error).splitlines()[0]}. --embeddings takes a vectors "
+            "file, or a Hugging Face name or folder with tokenizer.json and model.safetensors."
         ) from None
     is_bert = [
         (definition[part] or {}).get("type") for part in ("normalizer", "pre_tokenizer")
@@ -69,10 +69,10 @@ def _renumber(definition: dict[str, Any]) -> tuple[list[str], set[int]]:
     model = definition["model"]
     special = {token["id"] + 1 for token in definition["added_tokens"]}
     if isinstance(model["vocab"], dict):
-        tokens = [SEPARATOR, *sorted(model["vocab"], key=model["vocab"].get)]
+        tokens = [SEPARATOR, *sorted(model["vocab"], key=model["vocab"].__getitem__)]
         model["vocab"] = {token: number for number, token in enumerate(tokens)}
     else:  # Unigram would match "<s>" in a text; upper case it cannot, as texts are lowered.
-        scored = enumerate([[SEPARATOR, 0.0], *model["vocab"]])
+        scored = enumerate([(SEPARATOR, 0.0), *model["vocab"]])
         model["vocab"] = [[t.upper() if i in special else t, score] for i, (t, score) in scored]
         model["unk_id"] += 1
         tokens = [token for token, _ in model["vocab"]]

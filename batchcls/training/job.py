@@ -56,7 +56,7 @@ def train(
 def _build(
     rows: LabelledRows, held: LabelledRows | None, settings: Settings, folder: ModelFolder
 ) -> TrainSummary:
-    # These need the train extra. TensorFlow comes last, so that bad data is refused before the wait.
+    # These need the train extra. TensorFlow comes last, so bad data is refused before the wait.
     from batchcls.evaluation.report import render_report
     from batchcls.training.corpus import prepare
     from batchcls.training.vocabulary import vocabulary_text
@@ -76,9 +76,10 @@ def _build(
     }
     folder.commit(checkpoint, conversion.file, texts)
     facts = checkpoint.card.training
+    figures = asdict(conversion.summary(folder.location / MODEL_FILE, seconds=0))
+    figures.update(checkpoint.card.validation)
     return TrainSummary(
-        **asdict(conversion.summary(folder.location / MODEL_FILE, seconds=0)),
-        **checkpoint.card.validation,
+        **figures,
         rows=facts["rows"],
         rows_skipped=rows.rows_skipped + len(rows.labels) - facts["rows"],
         rows_bad=rows.bad_rows,

@@ -2,10 +2,12 @@
 
 import logging
 from collections import Counter
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
+import pyarrow as pa
 from numpy.typing import NDArray
 
 from batchcls.errors import UsageError
@@ -13,9 +15,9 @@ from batchcls.model.lexicon import Lexicon
 from batchcls.storage.location import Location
 from batchcls.training import hub
 from batchcls.training.settings import Settings, Tokenization
-from batchcls.training.tokenizer import Speller, own_lexicon
+from batchcls.training.tokenizer import Speller, own_lexicon, suitable_tokenization
 from batchcls.training.vectors import SUFFIXES, Vector, read_vectors
-from batchcls.training.vocabulary import choose_tokens, read_vocabulary
+from batchcls.training.vocabulary import choose_tokens, count_words, read_vocabulary
 
 log = logging.getLogger(__name__)
 
@@ -37,13 +39,18 @@ class Language:
         return whitened
 
 
-def learn_language(words: Counter[str], settings: Settings) -> Language:
+def learn_language(texts: pa.ChunkedArray, rows: Sequence[int], settings: Settings) -> Language:
+    """Only the given rows count, so that validation rows stay as strange as new ones."""
+    location = Location.of(settings.embeddings) if settings.embeddings else None
+    # A mistyped file name must not be sent to the hub as a model's name.
+    if location and location.kind() != "file" and not location.name.lower().endswith(SUFFIXES):
+        words = count_words(texts, rows, Tokenization.CHARACTERS)
+        return _from_hub(str(settings.embeddings), words, settings)
+    if settings.tokens == Tokenization.AUTO:
+        settings = replace(settings, tokens=suitable_tokenization(texts))
+    words = count_words(texts, rows, settings.tokens)
     found: dict[str, Vector] = {}
-    if settings.embeddings:
-        location = Location.of(settings.embeddings)
-        # A mistyped file name must not be sent to the hub as a model's name.
-        if location.kind() != "file" and not location.name.lower().endswith(SUFFIXES):
-            return _from_hub(settings.embeddings, words, settings)
+    if location:
         found = read_vectors(location, Speller(settings.tokens), words, settings.vocab_size)
     if settings.vocab:
         vocabulary = read_vocabulary(settings.vocab, settings.tokens)
@@ -57,7 +64,7 @@ def learn_language(words: Counter[str], settings: Settings) -> Language:
 
 
 def _from_hub(model: str, words: Counter[str], settings: Settings) -> Language:
-    if settings.vocab or settings.tokens != Tokenization.MIXED:
+    if settings.vocab or settings.tokens != Tokenization.AUTO:
         raise UsageError(f"{model} brings its own tokenizer. Drop --vocab and --tokens.")
     log.info("Loading the tokenizer and token vectors of %s", model)
     return Language(*hub.borrow(model, words, settings.max_length))

@@ -10,7 +10,7 @@ from batchcls.model.tokens import PAD, Rows, Tokens
 from batchcls.training.weights import BIGRAM_FACTOR, Array
 
 MOST_BUCKETS = 1 << 21
-MOST_CELLS = 12_000_000  # Buckets times labels: the table's size in bytes, once exported.
+MOST_CELLS = 6_000_000  # Buckets times labels: the table's size in bytes, once exported.
 BUCKETS_PER_TOKEN = 4
 TOKENS_PER_BLOCK = 1 << 21
 

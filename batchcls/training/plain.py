@@ -4,17 +4,19 @@ import logging
 
 import onnx
 
+from batchcls.evaluation.calibration import Link
 from batchcls.model.file import OUTPUT
 from batchcls.training.backend import tf
 from batchcls.training.folded import OPSET
 from batchcls.training.network import IDS, Tensor, TextCNN
 
 
-def plain_graph(network: TextCNN, is_multi_label: bool) -> onnx.ModelProto:
+def plain_graph(network: TextCNN, link: Link) -> onnx.ModelProto:
     import tf2onnx  # Slow to import, and the default export does without it.
 
     def probabilities(ids: Tensor) -> dict[str, Tensor]:
-        return {OUTPUT: (tf.nn.sigmoid if is_multi_label else tf.nn.softmax)(network.call(ids))}
+        plain = (tf.nn.sigmoid if link.is_multi_label else tf.nn.softmax)(network.call(ids))
+        return {OUTPUT: plain * (1 - link.doubt) + link.floor(network.biases[-1].shape[0])}
 
     logging.getLogger("tf2onnx").setLevel(logging.ERROR)
     function = tf.function(probabilities, autograph=False)

@@ -12,6 +12,7 @@ from batchcls.errors import UsageError
 
 
 class Tokenization(StrEnum):
+    AUTO = "auto"
     MIXED = "mixed"
     WORDS = "words"
     CHARACTERS = "characters"
@@ -60,7 +61,7 @@ class Settings:
 
     text_columns: tuple[str, ...] = ("text",)
     label_column: str = "label"
-    tokens: Tokenization = Tokenization.MIXED
+    tokens: Tokenization = Tokenization.AUTO
     subwords: bool = True
     vocab: str | None = None
     vocab_size: int = 30_000
@@ -69,11 +70,11 @@ class Settings:
     variant: Variant | None = None
     embedding_size: int = 64
     filter_widths: tuple[int, ...] = (3,)
-    filters: int = 128
+    filters: int = 64
     hidden_size: int = 0
     linear_branch: bool = True
     dropout: float = 0.5
-    word_dropout: float = 0.25
+    word_dropout: float = 0.3
     class_weight: ClassWeight = ClassWeight.NONE
     batch_size: int | None = None
     epochs: int = 20

@@ -12,7 +12,7 @@ from batchcls.training.network import IDS, Tensor, TextCNN
 from batchcls.training.settings import Settings
 
 LABEL_SMOOTHING = 0.1
-EMBEDDING_RATE = 40  # Times the learning rate: Adagrad's steps shrink, and most tokens get few.
+EMBEDDING_RATE = 20  # Times the learning rate: Adagrad's steps shrink, and most tokens get few.
 MOST_TOKENS = 40_000  # In a batch, so that long documents need no more memory than short ones.
 
 

@@ -7,6 +7,7 @@ take ten times the memory, which rules out liblinear; as a product of matrices t
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -73,7 +74,9 @@ def _fit(blocks: Sequence[Block], basis: Basis, class_weights: Array, labels: sl
             cost * (block.counts @ columns * sign < 1)
             for block, sign, cost in zip(blocks, signs, costs, strict=True)
         ]
-        target = sum(b.counts.T @ (p * s) for b, p, s in zip(blocks, pulls, signs, strict=True))
+        target: Any = sum(
+            b.counts.T @ (p * s) for b, p, s in zip(blocks, pulls, signs, strict=True)
+        )
         product = partial(_hessian_product, blocks, basis, pulls)
         hessian = LinearOperator((weights.size, weights.size), product, dtype=np.float32)
         wanted = basis.to_features(target).ravel()

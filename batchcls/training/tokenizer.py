@@ -1,12 +1,14 @@
 """The rules that cut a text into tokens, as a `tokenizers` pipeline."""
 
+import re
 from collections import Counter
 from collections.abc import Sequence, Set
 
 import numpy as np
+import pyarrow as pa
 from tokenizers import Regex, Tokenizer, models, normalizers, pre_tokenizers
 
-from batchcls.model.lexicon import OTHER_UNSPACED, SEPARATOR, Kind, Lexicon
+from batchcls.model.lexicon import HAN, OTHER_UNSPACED, SEPARATOR, Kind, Lexicon
 from batchcls.training.settings import Settings, Tokenization
 
 UNKNOWN = "[UNK]"  # Text is lower-cased first, so no text can spell it.
@@ -14,6 +16,26 @@ CONTINUATION = "##"
 SYMBOLS = r"[\p{S}&&[^\x00-\x7f]]"  # The ASCII ones already count as punctuation.
 # Letters whose capital does not lower back to them.
 CASE_FOLDS = {"ß": "ss", "ς": "σ", "ı": "i", "i\u0307": "i"}
+SEGMENTED_WORD = (1.3, 4.0)  # Characters, on average. Clauses of raw text are far longer.
+SAMPLED_ROWS, SAMPLED_CHARACTERS = 500, 2_000
+
+
+def suitable_tokenization(texts: pa.ChunkedArray) -> Tokenization:
+    """WORDS where someone has put spaces between the words of an unspaced script, else MIXED."""
+    rows = range(0, len(texts), max(1, len(texts) // SAMPLED_ROWS))
+    sample = "\n".join(texts[row].as_py()[:SAMPLED_CHARACTERS] for row in rows)
+    runs = re.findall(f"([{_ranges((*HAN, *OTHER_UNSPACED))}]+)( ?)", sample)
+    characters = sum(len(run) for run, _ in runs)
+    is_segmented = (
+        characters > len(sample) / 4
+        and sum(bool(space) for _, space in runs) > len(runs) / 2
+        and SEGMENTED_WORD[0] < characters / len(runs) < SEGMENTED_WORD[1]
+    )
+    return Tokenization.WORDS if is_segmented else Tokenization.MIXED
+
+
+def _ranges(ranges: Sequence[tuple[int, int]]) -> str:
+    return "".join(f"{chr(first)}-{chr(last)}" for first, last in ranges)
 
 
 def folding() -> list[normalizers.Normalizer]:
@@ -36,7 +58,7 @@ def _pipeline(model: models.Model, tokens: Tokenization) -> Tokenizer:
     else:
         alone = SYMBOLS
         if tokens == Tokenization.MIXED:
-            alone += "".join(f"{chr(first)}-{chr(last)}" for first, last in OTHER_UNSPACED)
+            alone += _ranges(OTHER_UNSPACED)
             steps.append(normalizers.BertNormalizer(False, True, False, False))  # Splits Han only.
         splits = [pre_tokenizers.Split(Regex(f"[{alone}]")), pre_tokenizers.BertPreTokenizer()]
     tokenizer = Tokenizer(model)

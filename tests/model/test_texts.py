@@ -1,0 +1,140 @@
+"""What the model makes of a text, and what must make no difference to it."""
+
+import unicodedata
+
+import numpy as np
+import pyarrow as pa
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+import batchcls
+from batchcls.model.encoder import SHORTCUT_BYTES, Encoder
+from tests.synthetic import TOPICS, make_tickets
+
+SCRIPTS = {
+    "french": "café déjà crème naïve",
+    "german": "straße größe übung fuß",
+    "greek": "οδός καφές λόγος πρωτεΐνη",
+    "turkish": "ılık iyi ışık için",
+    "chinese": "退款发票 付款收据",
+    "japanese": "ありがとう がんばって",
+    "hindi": "किताब पानी हिंदी",
+    "thai": "สวัสดีครับ ขอบคุณมาก",
+    "korean": "안녕하세요 감사합니다",
+    "emoji": "😀 🎉",
+}
+PIECES = [
+    *" ".join(TOPICS.values()).split(),
+    " ",
+    " ",
+    "\0",
+    "\x1e",
+    "\x7f",
+    "[PAD]",
+    "[UNK]",
+    "##",
+]
+TEXTS = st.none() | st.lists(st.sampled_from(PIECES) | st.text(max_size=3)).map("".join)
+
+
+@pytest.fixture(scope="module")
+def polyglot(trained):
+    return batchcls.Classifier.load(
+        trained("polyglot", make_tickets(600, topics=SCRIPTS), epochs=3)
+    )
+
+
+@pytest.fixture(scope="module", params=["int8", "float32"])
+def either_graph(request, model, tmp_path_factory):
+    out = tmp_path_factory.mktemp("graph") / "model.onnx"
+    assert batchcls.export_onnx(model, out=out, precision=request.param).precision == request.param
+    return batchcls.Classifier.load(out)
+
+
+def assert_same(left, right):
+    assert left["prediction"].to_pylist() == right["prediction"].to_pylist()
+    assert np.allclose(left["confidence"], right["confidence"], rtol=0, atol=1e-5, equal_nan=True)
+
+
+@settings(derandomize=True, max_examples=60, deadline=None)
+@given(st.lists(TEXTS, min_size=1, max_size=8))
+def test_a_row_depends_on_that_row_alone(either_graph, texts):
+    alone = pa.concat_tables(either_graph.predict([text]) for text in texts)
+    crowded = either_graph.predict([*texts, "refund " * 40, "app " * 9])
+    assert_same(alone, crowded[: len(texts)])
+
+
+def test_batches_and_threads_change_nothing(model, tickets):
+    texts = [*tickets["text"].to_pylist(), None, "Remboursé\0 REFUND", ""]
+    expected = batchcls.Classifier.load(model, threads=1).predict(texts)
+    many = batchcls.Classifier.load(model, threads=3).predict(texts * 40)
+    assert_same(many, pa.concat_tables([expected] * 40))
+
+
+@settings(derandomize=True, max_examples=15, deadline=None)
+@given(st.lists(st.text(st.characters(max_codepoint=127)) | TEXTS, min_size=1, max_size=40))
+def test_the_ascii_shortcut_gives_the_same_ids(classifier, texts):
+    encoder = Encoder(classifier.file.card.lexicon)
+    every_character = [f"la{chr(code)}te" for code in range(128)]
+    small = pa.array([*texts, *every_character], pa.string())
+    large = pa.concat_arrays([small, pa.array(["x " * SHORTCUT_BYTES])])
+    expected, found = encoder.tokenize(small), encoder.tokenize(large)[: len(small)]
+    assert found.lengths.tolist() == expected.lengths.tolist()
+    assert found.flat().tolist() == expected.flat().tolist()
+
+
+def test_every_script_is_learnt(polyglot):
+    assert polyglot.predict(SCRIPTS.values())["prediction"].to_pylist() == list(SCRIPTS)
+
+
+def test_an_unspaced_sentence_is_not_one_word(polyglot):
+    predictions = polyglot.predict(["票据鑫款", "ครับสวัส", "qqq😀"])["prediction"]
+    assert predictions.to_pylist()[:2] == ["chinese", "thai"]
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        str.upper,
+        str.title,
+        lambda text: unicodedata.normalize("NFD", text),
+        lambda text: text.translate({code: code + 0xFEE0 for code in range(0x21, 0x7F)}),
+        lambda text: text.replace(" ", "\xa0"),
+        lambda text: text.replace(" ", "\u3000"),
+        lambda text: text.replace(" ", "\0"),
+        lambda text: "\ufeff" + text.replace("a", "a\xad"),
+    ],
+)
+def test_spelling_that_a_reader_would_not_notice_changes_nothing(polyglot, change):
+    texts = [f"please help: {words}" for words in SCRIPTS.values()]
+    assert_same(polyglot.predict(map(change, texts)), polyglot.predict(texts))
+
+
+@pytest.mark.parametrize(
+    "text",
+    [None, "", " \t\n\xa0", "\0", "Где моя посылка?!", "Заказ 12, спасибо.", "我的包裹在哪里？"],
+)
+def test_a_text_without_a_known_word_gets_no_guess(classifier, text):
+    (row,) = classifier.predict([text], top_k=2, explain=True).to_pylist()
+    assert row == dict.fromkeys(row) | {"model_id": classifier.model_id}
+
+
+@pytest.mark.parametrize("text", ["a", "refunding", "Где my parcel", "[PAD]", "[SEP] late", "?"])
+def test_any_other_text_gets_a_label(classifier, text):
+    (row,) = classifier.predict([text]).to_pylist()
+    assert row["prediction"] in TOPICS
+    assert 0.2 < row["confidence"] <= 1
+
+
+def test_the_end_of_a_long_document_counts(classifier):
+    texts = ["hello " * 20_000 + words * 400 for words in ("invoice refund ", "parcel courier ")]
+    assert classifier.predict(texts)["prediction"].to_pylist() == ["billing", "delivery"]
+
+
+def test_rows_past_the_limit_are_cut_and_counted(classifier, tmp_path):
+    limit = classifier.file.card.lexicon.max_length
+    texts = ["late " * limit, "late " * limit + "refund " * limit, "e" * 3_000_000]
+    (source := tmp_path / "long.csv").write_text("\n".join(["text", *texts]))
+    assert batchcls.score(source, tmp_path / "out.parquet", model=classifier).rows_truncated == 2
+    assert_same(classifier.predict(texts[:1]), classifier.predict(texts[1:2]))

@@ -1,0 +1,102 @@
+"""The model folder stays usable, whatever happens to a run, and exports stay faithful."""
+
+import shutil
+import subprocess
+import sys
+from dataclasses import replace
+
+import numpy as np
+import pyarrow.parquet as pq
+import pytest
+
+import batchcls
+from batchcls.storage.location import Location
+from batchcls.training.checkpoint import Checkpoint
+from batchcls.training.conversion import _hurt_class, convert
+from batchcls.training.folder import ModelFolder
+from batchcls.training.settings import Precision
+
+KILLED_BEFORE_COMMIT = """
+import os, signal, sys
+from batchcls.cli.main import main
+
+def kill(event, arguments):
+    if event == "os.rename" and str(arguments[1]).endswith("model.onnx"):
+        os.kill(os.getpid(), signal.SIGKILL)
+
+sys.addaudithook(kill)
+main()
+"""
+
+
+@pytest.fixture
+def folder(model, tmp_path):
+    return shutil.copytree(model, tmp_path / "model")
+
+
+def contents(folder):
+    return {path.name: path.read_bytes() for path in folder.iterdir()}
+
+
+def test_a_model_is_replaced_only_with_overwrite(folder, tickets):
+    before = contents(folder)
+    with pytest.raises(batchcls.OutputError, match="--overwrite"):
+        batchcls.train(tickets, model=folder)
+    with pytest.raises(batchcls.InputError):
+        batchcls.train(tickets[:1], model=folder, overwrite=True)
+    assert contents(folder) == before
+
+
+def test_a_killed_run_leaves_the_old_model_working(folder, classifier, tickets, tmp_path):
+    pq.write_table(tickets[:200], data := tmp_path / "data.parquet")
+    command = ["train", data, "--model", folder, "--overwrite", "--epochs", "1"]
+    killed = subprocess.run([sys.executable, "-c", KILLED_BEFORE_COMMIT, *command], check=False)
+    assert killed.returncode == -9
+    assert batchcls.inspect(folder).model_id == classifier.model_id
+    assert batchcls.export_onnx(folder).model_id == classifier.model_id
+
+    (folder / "notes.txt").write_text("mine")
+    assert batchcls.train(data, model=folder, overwrite=True, epochs=1).rows == 200
+    names = sorted(name.partition("-")[0] for name in contents(folder))
+    assert names == ["model.onnx", "notes.txt", "report.html", "vocab.txt", "weights"]
+
+
+def test_two_runs_cannot_write_one_folder(folder, tickets):
+    with ModelFolder(folder).locked(), pytest.raises(batchcls.BusyError):
+        batchcls.train(tickets, model=folder, overwrite=True)
+
+
+def test_the_fingerprint_follows_the_settings(folder, classifier):
+    plain = [batchcls.export_onnx(folder, precision="float32").model_id for _ in range(2)]
+    assert plain[0] == plain[1] != classifier.model_id
+    (folder / "model.onnx").unlink()
+    batchcls.export_onnx(folder)
+    assert (folder / "model.onnx").read_bytes() == classifier.file.content
+
+
+def test_export_replaces_no_other_file_and_needs_the_folder(folder, tmp_path):
+    (data := tmp_path / "data.csv").write_text("text\n")
+    with pytest.raises(batchcls.OutputError, match="is no model"):
+        batchcls.export_onnx(folder, out=data)
+    assert data.read_text() == "text\n"
+    with pytest.raises(batchcls.UsageError, match="folder"):
+        batchcls.export_onnx(folder / "model.onnx")
+
+
+def test_the_float_graph_ships_when_bytes_are_too_coarse(model):
+    checkpoint = Checkpoint.load(Location.of(next(model.glob("*.npz"))))
+    embedding = checkpoint.weights.embedding.copy()
+    embedding[-1] = 1e4  # One outlier uses up the range of every filter.
+    coarse = replace(
+        checkpoint, weights=replace(checkpoint.weights, embedding=embedding, tables=[])
+    )
+    conversion = convert(coarse, Precision.INT8)
+    assert (conversion.file.stamp.precision, conversion.agreement) == ("float32", 1)
+    assert "the 8-bit graph changes" in conversion.fallback
+
+
+@pytest.mark.parametrize(("lost", "is_hurt"), [(2, False), (3, True)])
+def test_a_rare_class_is_watched_apart_from_the_total(lost, is_hurt):
+    truth = np.eye(2, dtype=bool)[[1] * 10 + [0] * 9990]
+    after = np.concatenate([~truth[:lost], truth[lost:]])
+    assert bool(_hurt_class(truth, after, truth, ["common", "rare"])) == is_hurt
