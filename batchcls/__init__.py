@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     from batchcls.evaluation.summary import EvaluationSummary
     from batchcls.model.classifier import Classifier
     from batchcls.model.description import Description, inspect
+    from batchcls.promotion import PromotionSummary, promote, roll_back
     from batchcls.scoring.job import score
     from batchcls.scoring.summary import DriftError, FilesFailedError, ScoreSummary
     from batchcls.training.export import export_onnx
@@ -37,11 +38,14 @@ _HOMES = {
     "EvaluationSummary": "evaluation.summary",
     "ExportSummary": "training.summaries",
     "FilesFailedError": "scoring.summary",
+    "PromotionSummary": "promotion",
     "ScoreSummary": "scoring.summary",
     "TrainSummary": "training.summaries",
     "evaluate": "evaluation.job",
     "export_onnx": "training.export",
     "inspect": "model.description",
+    "promote": "promotion",
+    "roll_back": "promotion",
     "score": "scoring.job",
     "train": "training.job",
 }
@@ -59,12 +63,15 @@ __all__ = [
     "MissingExtraError",
     "ModelError",
     "OutputError",
+    "PromotionSummary",
     "ScoreSummary",
     "TrainSummary",
     "UsageError",
     "evaluate",
     "export_onnx",
     "inspect",
+    "promote",
+    "roll_back",
     "score",
     "train",
 ]

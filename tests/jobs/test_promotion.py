@@ -1,0 +1,156 @@
+import json
+import subprocess
+import sys
+
+import pyarrow.parquet as pq
+import pytest
+
+import batchcls
+from batchcls import promotion
+from batchcls.scoring import job
+from batchcls.storage.locks import locking_file
+from tests.jobs.sites import JOBS
+from tests.storage.stores import contents, names, put
+from tests.synthetic import make_tickets
+
+HOLDOUT = make_tickets(400, seed=3)
+
+
+def id_of(model):
+    return batchcls.inspect(model).model_id
+
+
+def force(model, current):
+    return batchcls.promote(model, current, holdout=HOLDOUT, tolerance=1)
+
+
+@pytest.fixture
+def current(disk):
+    return str(disk / "current.onnx")
+
+
+@pytest.fixture
+def any_current(store):
+    """On the local disk, then on S3."""
+    return str(store / "current.onnx")
+
+
+def test_the_first_model_needs_no_rival(store, any_current, model):
+    summary = batchcls.promote(model, any_current, holdout=HOLDOUT)
+    assert (summary.promoted, summary.previous_id, summary.model_id) == (True, None, id_of(model))
+    content = (model / "model.onnx").read_bytes()
+    kept = f"current.versions/{id_of(model)}.onnx"
+    assert contents(store) == {"current.onnx": content, kept: content}
+    with pytest.raises(batchcls.ModelError, match="replaced no model"):
+        batchcls.roll_back(any_current)
+
+
+def test_a_worse_model_changes_nothing(store, any_current, model, poor_model):
+    force(model, any_current)
+    before = contents(store)
+    summary = batchcls.promote(poor_model, any_current, holdout=HOLDOUT)
+    assert (summary.promoted, summary.model_id) == (False, id_of(model))
+    assert summary.candidate_macro_f1 < 0.5 < summary.previous_macro_f1
+    assert contents(store) == before
+
+
+def test_the_tolerance_is_the_most_that_may_be_lost(current, model, poor_model):
+    good = force(model, current).candidate_macro_f1
+    loss = round(good - batchcls.evaluate(HOLDOUT, model=poor_model).macro_f1, 6)
+    assert not batchcls.promote(
+        poor_model, current, holdout=HOLDOUT, tolerance=loss - 1e-5
+    ).promoted
+    assert batchcls.promote(poor_model, current, holdout=HOLDOUT, tolerance=loss).promoted
+
+
+def test_a_model_copied_in_by_hand_is_one_step_back(store, any_current, model, poor_model):
+    put(store / "current.onnx", (poor_model / "model.onnx").read_bytes())
+    for _ in range(2):  # A retry must not make the model its own predecessor.
+        assert batchcls.promote(model, any_current, holdout=HOLDOUT).promoted
+    assert id_of(any_current) == id_of(model)
+    assert batchcls.roll_back(any_current) == id_of(any_current) == id_of(poor_model)
+    assert batchcls.roll_back(any_current, to=id_of(model)) == id_of(any_current) == id_of(model)
+
+
+def test_going_back_skips_a_model_that_was_withdrawn(current, model, other_model, poor_model):
+    force(model, current)
+    force(poor_model, current)
+    batchcls.roll_back(current)
+    force(other_model, current)
+    assert batchcls.roll_back(current) == id_of(model)
+
+
+def test_a_damaged_model_is_not_replaced_unasked(disk, current, model):
+    force(model, current)
+    put(disk / "current.onnx", b"damaged")
+    with pytest.raises(batchcls.ModelError, match="damaged"):
+        force(model, current)
+    assert batchcls.roll_back(current, to=id_of(model)) == id_of(current)
+
+
+@pytest.mark.parametrize("writes_allowed", range(4))
+def test_a_failed_promotion_keeps_the_model(
+    current, model, other_model, monkeypatch, writes_allowed
+):
+    force(model, current)
+    allowed, publishing = iter(range(writes_allowed)), promotion.publishing
+
+    def failing(location):
+        if next(allowed, None) is None:
+            raise batchcls.OutputError("The disk is full.")
+        return publishing(location)
+
+    with monkeypatch.context() as patch, pytest.raises(batchcls.OutputError):
+        patch.setattr(promotion, "publishing", failing)
+        force(other_model, current)
+    assert id_of(current) == id_of(model)
+    force(other_model, current)
+    assert batchcls.roll_back(current) == id_of(model)
+
+
+def test_a_run_under_way_keeps_its_model(site, tickets, model, other_model, monkeypatch):
+    site.land("2027-01-01", tickets)
+    site.land("2027-01-02", tickets)
+    execute = job.execute
+
+    def promote_first(*arguments):
+        force(other_model, site.current)
+        return execute(*arguments)
+
+    monkeypatch.setattr(job, "execute", promote_first)
+    batchcls.score(site.paths["events"], site.paths["scored"], model=site.current)
+    assert id_of(site.current) == id_of(other_model)
+    assert set(pq.read_table(site.paths["scored"])["model_id"].to_pylist()) == {id_of(model)}
+
+
+def test_a_holdout_among_the_training_rows_is_refused(disk, current, model, tickets):
+    with pytest.raises(batchcls.InputError, match="100% of the holdout"):
+        batchcls.promote(model, current, holdout=tickets[:200], trained_on=tickets)
+    assert names(disk) == []
+
+
+def test_promotions_do_not_overlap(disk, current, model):
+    with locking_file(disk / "current.onnx"), pytest.raises(batchcls.BusyError):
+        force(model, current)
+
+
+def test_wrong_usage_is_refused(disk, current, model):
+    with pytest.raises(batchcls.UsageError, match=r"not an \.onnx file"):
+        force(model, str(disk))
+    with pytest.raises(batchcls.UsageError, match="tolerance"):
+        batchcls.promote(model, current, holdout=HOLDOUT, tolerance=float("nan"))
+    with pytest.raises(batchcls.UsageError, match="not a model id"):
+        batchcls.roll_back(current, to="../model")
+
+
+def test_the_script_goes_back_and_reports_failure(current, model, other_model):
+    def go_back(*flags):
+        command = [sys.executable, JOBS / "promote.py", "previous", current, *flags]
+        return subprocess.run(command, capture_output=True, text=True, check=False)
+
+    force(model, current)
+    force(other_model, current)
+    assert json.loads(go_back().stdout) == {"model_id": id_of(model)}
+    failed = go_back("--to", "0123")
+    assert (failed.returncode, failed.stderr.count("\n")) == (1, 1)
+    assert "has no 0123.onnx" in failed.stderr
