@@ -1,0 +1,141 @@
+"""A Spark DataFrame through the `Classifier`. `docs/spark.md` describes it."""
+
+import os
+from collections.abc import Iterator, Sequence
+from dataclasses import asdict, dataclass, field
+from functools import lru_cache
+
+import pyarrow as pa
+from pyspark import TaskContext
+from pyspark.sql import DataFrame
+from pyspark.sql.pandas.types import from_arrow_schema
+from pyspark.sql.types import BinaryType, NullType, StringType, StructType
+
+from batchcls.errors import InputError
+from batchcls.model.classifier import Classifier
+from batchcls.model.file import ModelFile
+from batchcls.model.options import LabelOptions
+from batchcls.parallel import ordered_map
+from batchcls.tables.columns import join_text, resolve_columns
+
+MODELS_PER_WORKER = 4
+# Spark has no unsigned integers. These are the types in which it reads them from Parquet.
+SIGNED = {
+    pa.uint8(): pa.int16(),
+    pa.uint16(): pa.int32(),
+    pa.uint32(): pa.int64(),
+    pa.uint64(): pa.decimal128(20, 0),
+}
+
+
+def label(
+    frame: DataFrame,
+    model: Classifier | str | os.PathLike[str] | None = None,
+    *,
+    text_columns: str | Sequence[str] = (),
+    keep: str | Sequence[str] = (),
+    top_k: int | None = LabelOptions.top_k,
+    min_confidence: float | None = LabelOptions.min_confidence,
+    target_precision: float | None = LabelOptions.target_precision,
+    explain: bool = LabelOptions.explain,
+    prefix: str = LabelOptions.prefix,
+) -> DataFrame:
+    """The frame's columns, or those in `keep`, followed by those of `Classifier.predict`.
+
+    The model is read now, on the driver, and a wrong column or option is refused before any job.
+    """
+    options = LabelOptions(top_k, min_confidence, target_precision, explain, prefix)
+    classifier = Classifier.of(model)
+    classifier.threshold(options)  # Refuses a target that is out of reach.
+    added = pa.schema(map(_signed, classifier.schema(options)))
+    texts = _positions(frame, text_columns or classifier.text_columns, "text_columns")
+    carried = _positions(frame, keep, "keep") if keep else range(len(frame.columns))
+    _check(frame.schema, texts, carried, added.names)
+
+    # mapInArrow cannot find a column whose name has a dot or is repeated, so they go by position.
+    names = [f"_{position}" for position in range(len(frame.columns))]
+    task = _Task(
+        _Parcel(classifier.model_id, classifier.file.content),
+        options,
+        [names[position] for position in texts],
+        [names[position] for position in carried],
+        added,
+    )
+    sent = frame.toDF(*names).select(*dict.fromkeys(task.carried + task.texts))
+    returned = StructType(
+        [*(sent.schema[name] for name in task.carried), *from_arrow_schema(added)]
+    )
+    labelled = sent.mapInArrow(task.run, returned)
+    return labelled.toDF(*(frame.columns[position] for position in carried), *added.names)
+
+
+def _positions(frame: DataFrame, wanted: str | Sequence[str], option: str) -> list[int]:
+    schema = pa.schema((name, pa.null()) for name in frame.columns)
+    wanted = [wanted] if isinstance(wanted, str) else wanted
+    names = resolve_columns(schema, wanted, "The DataFrame", option)
+    for name in names:
+        if frame.columns.count(name) > 1:
+            raise InputError(f"The DataFrame has several columns named {name!r}. Rename one.")
+    return [frame.columns.index(name) for name in names]
+
+
+def _check(schema: StructType, texts: list[int], carried: Sequence[int], added: list[str]) -> None:
+    for column in (schema[position] for position in texts):
+        if not isinstance(column.dataType, StringType | BinaryType | NullType):
+            raise InputError(
+                f"The DataFrame's column {column.name!r} holds {column.dataType.simpleString()}, "
+                "not text. Pass text_columns with another column."
+            )
+    for column in (schema[position] for position in carried):
+        if column.name.casefold() in map(str.casefold, added):  # Spark ignores case.
+            raise InputError(
+                f"The DataFrame already has a column {column.name!r}. "
+                'Pass a prefix to name the new columns apart, such as prefix="new_".'
+            )
+
+
+def _signed(column: pa.Field) -> pa.Field:
+    if pa.types.is_list(column.type):
+        return column.with_type(pa.list_(_signed(column.type.value_field)))
+    if pa.types.is_struct(column.type):
+        return column.with_type(pa.struct(map(_signed, column.type)))
+    return column.with_type(SIGNED.get(column.type, column.type))
+
+
+@dataclass(frozen=True)
+class _Parcel:
+    """A model as plain bytes. Spark unpickles them for each task, which would rebuild a Classifier.
+
+    Spark itself broadcasts a function this large, so there is no need for a `sparkContext`.
+    """
+
+    model_id: str
+    content: bytes = field(compare=False, repr=False)
+
+
+@lru_cache(MODELS_PER_WORKER)
+def _opened(parcel: _Parcel) -> Classifier:
+    return Classifier(ModelFile(parcel.content, f"Model {parcel.model_id}"), threads=1)
+
+
+@dataclass(frozen=True)
+class _Task:
+    """What runs on the executors."""
+
+    parcel: _Parcel
+    options: LabelOptions
+    texts: list[str]
+    carried: list[str]
+    added: pa.Schema
+
+    def run(self, batches: Iterator[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
+        classifier = _opened(self.parcel)
+
+        def labelled(batch: pa.RecordBatch) -> pa.Table:
+            added = classifier.predict(join_text(batch, self.texts), **asdict(self.options))
+            carried = batch.select(self.carried)
+            columns = [*carried.columns, *added.cast(self.added).columns]
+            return pa.table(columns, schema=pa.schema([*carried.schema, *self.added]))
+
+        for table in ordered_map(labelled, batches, TaskContext.get().cpus()):
+            yield from table.to_batches()
