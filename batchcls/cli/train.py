@@ -84,7 +84,10 @@ def train(
         str | None, flag("--validation", FITTING, "Default: a tenth of DATA.", "DATA")
     ] = None,
     class_weight: Annotated[
-        ClassWeight | None, _setting("class-weight", FITTING, "none or balanced.", "NAME")
+        ClassWeight | None,
+        _setting(
+            "class-weight", FITTING, "none or balanced. Default: balanced for multi-label.", "NAME"
+        ),
     ] = None,
     dropout: Annotated[float | None, _setting("dropout", FITTING, "Of features.", "P")] = None,
     word_dropout: Annotated[

@@ -7,7 +7,6 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 from scipy import optimize, special
-from sklearn.metrics import precision_recall_curve
 
 Scores = NDArray[Any]  # [rows, labels]
 Truth = NDArray[np.bool_]  # [rows, labels]
@@ -15,8 +14,8 @@ Truth = NDArray[np.bool_]  # [rows, labels]
 # What it costs, in rows' worth of loss, to stray from the usual weights, no bias and no doubt.
 # Thirty validation rows then change little, and three thousand decide alone.
 WEIGHT_PRIOR, BIAS_PRIOR, DOUBT_PRIOR = 4.0, 8.0, 20.0
+INDEPENDENT_BIAS_PRIOR = 0.5  # In multi-label the bias must also carry how rare the label is.
 DOUBT_RANGE = (1e-6, 0.3)
-THRESHOLD_PRIOR_ROWS = 30
 
 
 @dataclass(frozen=True)
@@ -28,14 +27,16 @@ class Link:
     """
 
     is_multi_label: bool
-    doubt: float = 0.0
+    doubt: NDArray[np.float32]
+    """For each label; without multi-label, the same for all."""
 
-    def floor(self, labels: int) -> float:
-        return 0.0 if self.is_multi_label else self.doubt / labels
+    @property
+    def floor(self) -> NDArray[np.float32]:
+        return self.doubt * np.float32(0 if self.is_multi_label else 1 / len(self.doubt))
 
     def __call__(self, logits: Scores) -> Scores:
         plain = special.expit(logits) if self.is_multi_label else special.softmax(logits, 1)
-        probabilities: Scores = plain * (1 - self.doubt) + self.floor(logits.shape[1])
+        probabilities: Scores = plain * (1 - self.doubt) + self.floor
         return probabilities
 
     def likelihoods(self, probabilities: Scores, truth: Truth) -> Scores:
@@ -48,24 +49,67 @@ class Link:
 @dataclass(frozen=True)
 class Blend:
     weights: NDArray[np.float32]
+    """`[parts, labels]`"""
+
     bias: NDArray[np.float32]
     link: Link
 
     def probabilities(self, parts: Sequence[Scores]) -> Scores:
-        return self.link(np.stack(parts, -1) @ self.weights + self.bias)
+        return self.link(self.logits(parts))
+
+    def logits(self, parts: Sequence[Scores]) -> Scores:
+        logits: Scores = np.einsum("prl,pl->rl", parts, self.weights) + self.bias
+        return logits
 
     def mean_loss(self, parts: Sequence[Scores], truth: Truth) -> float:
         likelihoods = self.link.likelihoods(self.probabilities(parts), truth)
         return float(-np.log(likelihoods).sum()) / len(truth)
 
 
+def calibrate(
+    parts: Sequence[Scores], usual: Sequence[float], truth: Truth, is_multi_label: bool
+) -> Blend:
+    """A blend whose probabilities can be read as confidence."""
+    shared = fit_blend(parts, usual, truth, is_multi_label)
+    if not is_multi_label:
+        return _fit_to_best_label(shared, parts, truth)
+    own = [
+        fit_blend(
+            [part[:, [n]] for part in parts], shared.weights[:, n].tolist(), truth[:, [n]], True
+        )
+        for n in range(truth.shape[1])
+    ]
+    return Blend(
+        np.hstack([blend.weights for blend in own]),
+        np.hstack([blend.bias for blend in own]),
+        Link(True, np.hstack([blend.link.doubt for blend in own])),
+    )
+
+
+def _fit_to_best_label(blend: Blend, parts: Sequence[Scores], truth: Truth) -> Blend:
+    """Sharpness and doubt again, judged only by whether the best label is right."""
+    logits = blend.logits(parts).astype(np.float64)
+    is_right = truth[np.arange(len(truth)), logits.argmax(1)]
+
+    def loss(values: NDArray[np.float64]) -> float:
+        sharpness, doubt = values
+        confidence = Link(False, np.full(truth.shape[1], doubt))(logits * sharpness).max(1)
+        penalty = WEIGHT_PRIOR * (sharpness - 1) ** 2 + DOUBT_PRIOR * doubt
+        return float(penalty - np.log(np.where(is_right, confidence, 1 - confidence)).sum())
+
+    sharpness, doubt = optimize.minimize(loss, [1, 0.01], bounds=[(0.5, 2), DOUBT_RANGE]).x.tolist()
+    link = Link(False, np.full_like(blend.bias, doubt))
+    return Blend(blend.weights * sharpness, blend.bias * sharpness, link)
+
+
 def fit_blend(
     parts: Sequence[Scores], usual: Sequence[float], truth: Truth, is_multi_label: bool
 ) -> Blend:
-    """The most probable weight for each part, bias for each label and doubt."""
+    """The most probable bias for each label, and weight for each part and doubt for them all."""
     stacked, prior = np.stack(parts, -1).astype(np.float64), np.array(usual)
     count, labels = len(parts), truth.shape[1]
-    plain = Link(is_multi_label)
+    plain = Link(is_multi_label, np.zeros(labels, np.float32))
+    bias_prior = INDEPENDENT_BIAS_PRIOR if is_multi_label else BIAS_PRIOR
     by_chance = ~truth if is_multi_label else 1 / labels
 
     def objective(values: NDArray[np.float64]) -> tuple[float, NDArray[np.float64]]:
@@ -76,11 +120,11 @@ def fit_blend(
         errors = (probabilities - truth) * ((1 - doubt) * undoubted / likelihoods)
         stray = weights / prior - 1
         penalty = (
-            WEIGHT_PRIOR * stray @ stray + BIAS_PRIOR * bias @ bias
+            WEIGHT_PRIOR * stray @ stray + bias_prior * bias @ bias
         ) / 2 + DOUBT_PRIOR * doubt
         gradient = [
             np.tensordot(errors, stacked, 2) + WEIGHT_PRIOR * stray / prior,
-            errors.sum(0) + BIAS_PRIOR * bias,
+            errors.sum(0) + bias_prior * bias,
             [((undoubted - by_chance) / likelihoods).sum() + DOUBT_PRIOR],
         ]
         return penalty - np.log(likelihoods).sum(), np.concatenate(gradient)
@@ -89,24 +133,5 @@ def fit_blend(
     start = np.concatenate([prior, np.zeros(labels), [0.01]])
     best = optimize.minimize(objective, start, jac=True, bounds=bounds, tol=1e-7).x
     weights, bias = np.split(best[:-1].astype(np.float32), [count])
-    return Blend(weights, bias, Link(is_multi_label, float(best[-1])))
-
-
-def fit_thresholds(probabilities: Scores, truth: Truth) -> list[float]:
-    """Each label's best threshold for F1; a rare label's leans on the one best for all labels."""
-    shared = _best_threshold(probabilities.ravel(), truth.ravel())
-    thresholds = []
-    for column, is_true in zip(probabilities.T, truth.T, strict=True):
-        trust = is_true.sum() / (is_true.sum() + THRESHOLD_PRIOR_ROWS)
-        thresholds.append(float(trust * _best_threshold(column, is_true) + (1 - trust) * shared))
-    return thresholds
-
-
-def _best_threshold(probabilities: Scores, truth: Truth) -> float:
-    if not truth.any():
-        return 0.5
-    precision, recall, thresholds = precision_recall_curve(truth, probabilities)
-    f1 = 2 * precision * recall / np.maximum(precision + recall, 1e-12)
-    # For calibrated probabilities the best threshold is half the best F1. It is far steadier than
-    # the threshold at which that F1 was seen, so the two are averaged.
-    return float(f1.max() / 2 + thresholds[f1[:-1].argmax()]) / 2
+    link = Link(is_multi_label, np.full_like(bias, best[-1]))
+    return Blend(np.tile(weights[:, None], labels), bias, link)

@@ -14,6 +14,14 @@ from batchcls.evaluation.summary import ClassFigures
 CALIBRATION_BINS = 10
 
 
+def share_right(predicted: sparse.csr_array, truth: sparse.csr_array) -> NDArray[np.float64]:
+    """The share of each row's predicted labels that are true; 1 where none was rightly given."""
+    listed = predicted.sum(1)
+    rightly_empty = (listed == 0) & (truth.sum(1) == 0)
+    share: NDArray[np.float64] = (predicted * truth).sum(1) / np.maximum(listed, 1) + rightly_empty
+    return share
+
+
 @dataclass(frozen=True)
 class Bin:
     rows: int
@@ -37,12 +45,8 @@ class Outcomes:
 
     @cached_property
     def credit(self) -> NDArray[np.float64]:
-        """The share of each row's predicted labels that are right: what confidence foretells."""
-        listed = self.predicted.sum(1)
-        right = (self.predicted * self.truth).sum(1) / np.maximum(listed, 1)
-        rightly_empty = (listed == 0) & (self.truth.sum(1) == 0)
-        credit: NDArray[np.float64] = (right + rightly_empty) * self.labelled
-        return credit
+        """How right each row is, from 0 to 1: what confidence foretells."""
+        return share_right(self.predicted, self.truth) * self.labelled
 
     def figures(self) -> dict[str, float]:
         """A row left unlabelled is wrong. Averages are over the labels that occur or are given."""

@@ -8,6 +8,12 @@ from numpy.typing import NDArray
 Probabilities = NDArray[np.float32]
 
 
+def log_odds(probabilities: Probabilities) -> Probabilities:
+    bounded = probabilities.clip(1e-6, 1 - 1e-6)
+    odds: Probabilities = np.log(bounded / (1 - bounded))
+    return odds
+
+
 @dataclass(frozen=True)
 class Decision:
     chosen: NDArray[np.intp] | NDArray[np.bool_]
@@ -36,6 +42,12 @@ class Rule:
     allows_empty: bool = False
     """Whether a row may reach no threshold. If not, it gets its most probable label."""
 
+    correction: list[float] | None = None
+    """For multi-label, a slope and a shift for the log-odds of the confidence.
+
+    Each label is judged alone, yet those of one row compete, so their mean is a little too sure.
+    """
+
     @property
     def is_multi_label(self) -> bool:
         return self.thresholds is not None
@@ -52,7 +64,11 @@ class Rule:
         if not self.allows_empty:
             chosen[is_empty, best[is_empty]] = True
         otherwise = 1 - best_probability if self.allows_empty else best_probability
-        return Decision(chosen, np.where(is_empty, otherwise, mean).astype(np.float32))
+        confidence = np.where(is_empty, otherwise, mean).astype(np.float32)
+        if self.correction:
+            slope, shift = self.correction
+            confidence = 1 / (1 + np.exp(-slope * log_odds(confidence) - shift))
+        return Decision(chosen, confidence)
 
     def ranked(self, probabilities: Probabilities, count: int) -> NDArray[np.intp]:
         """`[rows, count]`: each row's best labels, best first."""

@@ -16,7 +16,7 @@ from batchcls.model.card import Card
 from batchcls.model.file import FORMAT_VERSION
 from batchcls.model.tokens import Tokens, with_slack
 from batchcls.storage.location import Location
-from batchcls.training.weights import Weights
+from batchcls.training.weights import Array, Weights
 
 PREFIX, SUFFIX = "weights-", ".npz"
 
@@ -24,7 +24,7 @@ PREFIX, SUFFIX = "weights-", ".npz"
 @dataclass(frozen=True)
 class Checkpoint:
     weights: Weights
-    doubt: float
+    doubt: Array
     card: Card
     sample: Tokens
     sample_truth: NDArray[np.bool_]
@@ -40,7 +40,7 @@ class Checkpoint:
     def save(self, path: Path) -> None:
         arrays: dict[str, Any] = self.weights.named() | {
             "format_version": np.array(FORMAT_VERSION),
-            "doubt": np.array(self.doubt),
+            "doubt": self.doubt,
             "card": np.frombuffer(self.card.to_json().encode(), np.uint8),
             "sample_ids": self.sample.flat(),
             "sample_lengths": self.sample.lengths,
@@ -63,7 +63,7 @@ class Checkpoint:
         ids = with_slack([arrays["sample_ids"]], lengths.max())
         return cls(
             Weights.from_named(arrays),
-            float(arrays["doubt"]),
+            arrays["doubt"],
             Card.from_json(arrays["card"].tobytes().decode()),
             Tokens(ids, np.cumsum(lengths) - lengths, lengths),
             arrays["sample_truth"],

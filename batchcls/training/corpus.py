@@ -97,11 +97,13 @@ def prepare(data: LabelledRows, given: LabelledRows | None, settings: Settings) 
     tokens, rows_truncated = _tokenize(encoder, data.texts)
     everything, readable = Examples(tokens, truth), tokens.lengths > 0
     held = encoder.encode(pa.concat_arrays([pa.nulls(0, pa.string()), *held_texts.chunks]))
+    # Thresholds undo any shift towards rare labels, so multi-label only gains from the weights.
+    usual = ClassWeight.BALANCED if is_multi_label(data.labels) else ClassWeight.NONE
     corpus = Corpus(
         labels=labels,
         label_type=str(distinct_labels(data.labels).type),
         is_multi_label=is_multi_label(data.labels),
-        class_weights=_class_weights(truth.sum(0), settings.class_weight),
+        class_weights=_class_weights(truth.sum(0), settings.class_weight or usual),
         language=language,
         everything=everything[np.flatnonzero(readable)],
         training=everything[np.flatnonzero(readable & ~is_held)],

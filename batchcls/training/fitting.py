@@ -4,7 +4,8 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from batchcls.evaluation.calibration import fit_blend, fit_thresholds
+from batchcls.evaluation.calibration import calibrate
+from batchcls.evaluation.thresholds import fit_rule
 from batchcls.model.decisions import Rule
 from batchcls.training.convolution import Epoch, fit_convolution
 from batchcls.training.corpus import Corpus
@@ -20,7 +21,7 @@ WORTH_REFITTING = 1.03  # Times the training rows.
 @dataclass(frozen=True)
 class Fitted:
     weights: Weights
-    doubt: float
+    doubt: Array
     rule: Rule
     history: list[Epoch]
     best_epoch: int
@@ -38,11 +39,11 @@ def fit(corpus: Corpus, settings: Settings) -> Fitted:
         counts = branch.ngrams.matrix(corpus.checking.tokens)
         parts += [counts @ weights for weights in linear]
     usual = USUAL_WEIGHTS if settings.linear_branch else (1.0,)
-    blend = fit_blend(parts, usual, truth, corpus.is_multi_label)
-    weights = _rescaled(convolution.weights, float(blend.weights[0]), blend.bias)
+    blend = calibrate(parts, usual, truth, corpus.is_multi_label)
+    weights = _rescaled(convolution.weights, blend.weights[0], blend.bias)
 
     def with_linear(fits: list[Array]) -> Weights:
-        tables, bias = branch.ngrams.tables(np.stack(fits, -1) @ blend.weights[1:])
+        tables, bias = branch.ngrams.tables(np.einsum("pcl,pl->cl", fits, blend.weights[1:]))
         return replace(_rescaled(weights, 1.0, bias), tables=tables)
 
     checked = with_linear(linear) if settings.linear_branch else weights
@@ -60,7 +61,7 @@ def fit(corpus: Corpus, settings: Settings) -> Fitted:
     )
 
 
-def _rescaled(weights: Weights, scale: float, shift: Array) -> Weights:
+def _rescaled(weights: Weights, scale: Array | float, shift: Array) -> Weights:
     """The same network, with `logits * scale + shift` as its logits."""
     return replace(
         weights,
@@ -71,9 +72,8 @@ def _rescaled(weights: Weights, scale: float, shift: Array) -> Weights:
 
 def _rule(corpus: Corpus, settings: Settings, probabilities: Array) -> Rule:
     if corpus.is_multi_label:
-        thresholds = fit_thresholds(probabilities, corpus.checking.truth.toarray())
         has_empty_rows = bool((corpus.everything.truth.sum(1) == 0).any())
-        return Rule(thresholds=thresholds, allows_empty=has_empty_rows)
+        return fit_rule(probabilities, corpus.checking.truth.toarray(), has_empty_rows)
     if settings.class_weight == ClassWeight.BALANCED:
         # Calibration undoes the weights in the loss, so they come back in the decision.
         return Rule(weights=corpus.class_weights.tolist())

@@ -49,7 +49,7 @@ def folded_graph(weights: Weights, link: Link) -> onnx.ModelProto:
         logits = add("Add", logits, _linear(add, *weights.tables))
     labels = len(weights.biases[-1])
     plain = add("Sigmoid" if link.is_multi_label else "Softmax", logits)
-    add("Add", add("Mul", plain, np.float32(1 - link.doubt)), np.float32(link.floor(labels)))
+    add("Add", add("Mul", plain, 1 - link.doubt), link.floor)
     add.nodes[-1].output[0] = OUTPUT
     graph = helper.make_graph(
         add.nodes,

@@ -16,7 +16,7 @@ def plain_graph(network: TextCNN, link: Link) -> onnx.ModelProto:
 
     def probabilities(ids: Tensor) -> dict[str, Tensor]:
         plain = (tf.nn.sigmoid if link.is_multi_label else tf.nn.softmax)(network.call(ids))
-        return {OUTPUT: plain * (1 - link.doubt) + link.floor(network.biases[-1].shape[0])}
+        return {OUTPUT: plain * (1 - link.doubt) + link.floor}
 
     logging.getLogger("tf2onnx").setLevel(logging.ERROR)
     function = tf.function(probabilities, autograph=False)

@@ -75,7 +75,7 @@ class Settings:
     linear_branch: bool = True
     dropout: float = 0.5
     word_dropout: float = 0.3
-    class_weight: ClassWeight = ClassWeight.NONE
+    class_weight: ClassWeight | None = None
     batch_size: int | None = None
     epochs: int = 20
     patience: int = 2

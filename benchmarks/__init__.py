@@ -1,0 +1,1 @@
+"""Whole-process benchmarks beside the rivals. `docs/benchmarks.md` gives the method."""

@@ -1,0 +1,111 @@
+"""The models and input files of a benchmark, each made once and kept in a work folder."""
+
+import json
+import sys
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.parquet as pq
+from pyarrow import csv
+
+from benchmarks.timing import measure
+
+BATCHCLS = Path(sys.executable).with_name("batchcls")
+RIVALS = (sys.executable, "-m", "benchmarks.rivals")
+ROW_GROUPS = 16
+ACCENTED = "ag_news_accented"
+# Puts accents in about every third word, as French or Czech has them.
+ACCENTS = {"er": "ér", "ou": "öü", "an": "ån", "ch": "č"}
+
+
+class Workshop:
+    def __init__(self, data, work):
+        self.data, self.work = data.resolve(), work.resolve()
+        self.work.mkdir(parents=True, exist_ok=True)
+        self.out = self.work / "out.parquet"
+
+    def split(self, name, part):
+        if name != ACCENTED:
+            return self.data / name / f"{part}.parquet"
+
+        def write(path):
+            table = pq.read_table(self.split("ag_news", part))
+            texts = table["text"]
+            for plain, accented in ACCENTS.items():
+                texts = pc.replace_substring(texts, plain, accented)
+            pq.write_table(pa.table({"text": texts, "label": table["label"]}), path)
+
+        return self.made(f"{name}-{part}.parquet", write)
+
+    def made(self, name, write):
+        """The file or folder `name`, which `write(path)` makes the first time."""
+        path = self.work / name
+        if not path.exists():
+            write(partial := self.work / f"partial-{name}")
+            partial.rename(path)
+        return path
+
+    def train_command(self, name, folder, *flags):
+        column = "labels" if name == "goemotions" else "label"
+        data = self.split(name, "train")
+        return [BATCHCLS, "train", data, "--model", folder, "--label-column", column, *flags]
+
+    def model(self, name, *flags, seed=0):
+        key = "-".join(["model", name, *flags, str(seed)]).replace("/", "_")
+        flags = [*flags, "--seed", seed, "--overwrite"]
+        return self.made(key, lambda path: measure(self.train_command(name, path, *flags)))
+
+    def rival_train_command(self, rival, name, folder):
+        return [*RIVALS, "train", rival, self.split(name, "train"), folder]
+
+    def rival(self, rival, name):
+        rival = {"onnx": "keras", "floor": "fasttext"}.get(rival, rival)
+        return self.made(
+            f"{rival}-{name}", lambda path: measure(self.rival_train_command(rival, name, path))
+        )
+
+    def score(self, name, source, *flags, out=None):
+        return [BATCHCLS, "score", source, out or self.out, "--model", self.model(name), *flags]
+
+    def rescore(self, name, source, *flags):
+        return self.score(name, source, "--force", "--overwrite", "--keep", "id", *flags)
+
+    def rival_score(self, rival, name, source, *more):
+        return [
+            *RIVALS,
+            "score",
+            rival,
+            self.rival(rival, name),
+            source,
+            self.work / "rival",
+            *more,
+        ]
+
+    def table(self, name, rows):
+        """Rows drawn at random from the whole data set, with an id."""
+        parts = [pq.read_table(self.split(name, part)) for part in ("train", "test")]
+        whole = pa.concat_tables(parts).combine_chunks()
+        drawn = whole.take(np.random.default_rng(0).integers(len(whole), size=rows))
+        return drawn.add_column(0, "id", pa.array(np.arange(rows)))
+
+    def rows(self, name, rows, suffix="parquet"):
+        def write(path):
+            table = self.table(name, rows)
+            if suffix == "csv":
+                csv.write_csv(table, path)
+            elif suffix == "jsonl":
+                with path.open("w") as file:
+                    for batch in table.to_batches(65_536):
+                        file.writelines(json.dumps(row) + "\n" for row in batch.to_pylist())
+            else:
+                write_parquet(table, path, row_group_size=max(1_000, rows // ROW_GROUPS))
+
+        return self.made(f"{name}-{rows}.{suffix}", write)
+
+
+def write_parquet(table, path, **options):
+    """Without a dictionary for the text, which only these repeating rows would get."""
+    others = [name for name in table.schema.names if name != "text"]
+    pq.write_table(table, path, use_dictionary=others, **options)

@@ -1,0 +1,27 @@
+#!/usr/bin/env bash
+# Installs batchcls as a user would, outside the checkout, and runs it there.
+set -euo pipefail
+checkout=$(pwd)
+scratch=$(mktemp -d)
+trap 'rm -rf "$scratch"' EXIT
+.venv/bin/python -m build --wheel --outdir "$scratch/dist" . > /dev/null
+cp jobs/demo/*.csv "$scratch"
+cd "$scratch"
+
+install() {
+    "${PYTHON:-python3}" -m venv "$1"
+    "$1/bin/python" -m pip install --quiet --constraint "$checkout/constraints.txt" "$2"
+}
+
+echo "A wheel with the train extra trains, exports and scores"
+install full "$(echo dist/*.whl)[train]"
+full/bin/batchcls train tickets.csv --quiet
+full/bin/batchcls export-onnx --precision float32 --out float.onnx
+full/bin/batchcls export-onnx
+full/bin/batchcls score new_tickets.csv full.parquet
+
+echo "The base install, from a git URL, scores and says what training needs"
+install base "git+file://$checkout"
+base/bin/batchcls score new_tickets.csv base.parquet --model model/model.onnx
+if base/bin/batchcls train tickets.csv --model other 2> refusal; then exit 1; fi
+grep -F 'batchcls[train]' refusal
