@@ -66,17 +66,11 @@ class Blend:
         return float(-np.log(likelihoods).sum()) / len(truth)
 
 
-def calibrate(
-    parts: Sequence[Scores], usual: Sequence[float], truth: Truth, is_multi_label: bool
-) -> Blend:
-    """A blend whose probabilities can be read as confidence."""
-    shared = fit_blend(parts, usual, truth, is_multi_label)
-    if not is_multi_label:
-        return _fit_to_best_label(shared, parts, truth)
+def fit_each_label(parts: Sequence[Scores], usual: Sequence[float], truth: Truth) -> Blend:
+    """For multi-label: each label strays from the shared blend as far as its rows allow."""
+    shared = fit_blend(parts, usual, truth, is_multi_label=True).weights[:, 0].tolist()
     own = [
-        fit_blend(
-            [part[:, [n]] for part in parts], shared.weights[:, n].tolist(), truth[:, [n]], True
-        )
+        fit_blend([part[:, [n]] for part in parts], shared, truth[:, [n]], is_multi_label=True)
         for n in range(truth.shape[1])
     ]
     return Blend(
@@ -86,20 +80,19 @@ def calibrate(
     )
 
 
-def _fit_to_best_label(blend: Blend, parts: Sequence[Scores], truth: Truth) -> Blend:
-    """Sharpness and doubt again, judged only by whether the best label is right."""
-    logits = blend.logits(parts).astype(np.float64)
+def fit_confidence(logits: Scores, truth: Truth) -> tuple[float, Link]:
+    """A factor for the logits and a link, judged only by whether the best label is right."""
+    exact = logits.astype(np.float64)
     is_right = truth[np.arange(len(truth)), logits.argmax(1)]
 
     def loss(values: NDArray[np.float64]) -> float:
         sharpness, doubt = values
-        confidence = Link(False, np.full(truth.shape[1], doubt))(logits * sharpness).max(1)
+        confidence = Link(False, np.full(truth.shape[1], doubt))(exact * sharpness).max(1)
         penalty = WEIGHT_PRIOR * (sharpness - 1) ** 2 + DOUBT_PRIOR * doubt
         return float(penalty - np.log(np.where(is_right, confidence, 1 - confidence)).sum())
 
     sharpness, doubt = optimize.minimize(loss, [1, 0.01], bounds=[(0.5, 2), DOUBT_RANGE]).x.tolist()
-    link = Link(False, np.full_like(blend.bias, doubt))
-    return Blend(blend.weights * sharpness, blend.bias * sharpness, link)
+    return sharpness, Link(False, np.full(truth.shape[1], doubt, np.float32))
 
 
 def fit_blend(

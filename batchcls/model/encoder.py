@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -11,11 +12,12 @@ from numpy.typing import NDArray
 
 from batchcls.model.lexicon import SEPARATOR, Kind, Lexicon
 from batchcls.model.tokens import PAD, Tokens, with_slack
-from batchcls.tables.arrays import int32_array, string_array, string_offsets
+from batchcls.tables.arrays import int32_array, string_array, string_offsets, text_slices
 
 tokenizers.set_max_threads(1)  # Callers run a batch per core; a second pool would fight them.
 
-SHORTCUT_BYTES = 1 << 19  # Below this, compiling a second tokenizer costs more than it saves.
+BYTES_PER_CALL = 1 << 19  # The tokenizer needs ten times this, which should stay in cache.
+SHORTCUT_BYTES = 1 << 16
 SPACE = ord(" ")
 _EMPTY, _ROW_END = string_array(["", f" {SEPARATOR} "])
 
@@ -41,42 +43,59 @@ class Encoder:
     def __init__(self, lexicon: Lexicon) -> None:
         self.lexicon = lexicon
         self._definition = tokenizers.Tokenizer.from_str(lexicon.tokenizer)
+        # Its first step lower-cases, which Arrow does five times as fast.
+        steps: Any = self._definition.normalizer
+        self._definition.normalizer = tokenizers.normalizers.Sequence(list(steps)[1:])
         kinds = np.frombuffer(lexicon.kinds.encode(), np.uint8) - ord("0")
         # Four 16-bit counters in one integer, so that one sum counts every kind.
         self._counters = np.eye(len(Kind), dtype=np.uint16).view(np.uint64).ravel()[kinds]
+        self._counters[PAD] = 0
 
     def encode(self, texts: pa.StringArray) -> Encoded:
-        whole = self.tokenize(texts)
-        lengths = np.minimum(whole.lengths, self.lexicon.max_length)
-        running = np.zeros(len(whole.ids) + 1, np.uint64)
-        self._counters.take(whole.ids, out=running[1:], mode="clip")
-        running.cumsum(out=running)
-        counts = running[whole.starts + lengths] - running[whole.starts]
-        return Encoded(
-            Tokens(whole.ids, whole.starts, lengths),
-            whole.lengths > lengths,
-            counts.view(np.uint16).reshape(-1, len(Kind)),
-        )
-
-    def tokenize(self, texts: pa.StringArray) -> Tokens:
-        """Every token of every text, however long. A null has none."""
+        """A null has no tokens."""
         if texts.null_count:
             texts = pc.coalesce(texts, _EMPTY)
         offsets = string_offsets(texts)
-        if not self.lexicon.plain_ascii or offsets[-1] - offsets[0] < SHORTCUT_BYTES:
-            return _tokenize(self._tokenizer, _ended(texts))
+        size = int(offsets[-1] - offsets[0])
+        if not self.lexicon.plain_ascii or size < SHORTCUT_BYTES:
+            return _joined(self._encode(texts, is_ascii=False))
         is_ascii = pc.string_is_ascii(texts)
-        if is_ascii.true_count < len(texts) // 8:
-            return _tokenize(self._tokenizer, _ended(texts))
-        if not is_ascii.false_count:
-            return _tokenize(self._ascii_tokenizer, pc.ascii_lower(_ended(texts)))
+        others = is_ascii.false_count
+        if not others:
+            return _joined(self._encode(texts, is_ascii=True))
+        # The shortcut must repay the sorting of the rows, and compiling a second tokenizer.
+        if size * is_ascii.true_count < 2 * BYTES_PER_CALL * len(texts):
+            return _joined(self._encode(texts, is_ascii=False))
         order = np.from_dlpack(is_ascii.cast(pa.uint8())).argsort(kind="stable")
-        ordered, others = texts.take(int32_array(order)), is_ascii.false_count
-        parts = [
-            _tokenize(self._tokenizer, _ended(ordered[:others])),
-            _tokenize(self._ascii_tokenizer, pc.ascii_lower(_ended(ordered[others:]))),
-        ]
-        return Tokens.concatenate(parts)[order.argsort(kind="stable")]
+        ordered = texts.take(int32_array(order))
+        both = _joined(self._encode(ordered[:others], False) + self._encode(ordered[others:], True))
+        places = np.empty_like(order)
+        places[order] = np.arange(len(order))
+        return Encoded(both.tokens[places], both.truncated[places], both.counts[places])
+
+    def _encode(self, texts: pa.StringArray, is_ascii: bool) -> list[Encoded]:
+        """One call for many rows: an object for each would cost more than the tokenising."""
+        tokenizer = self._ascii_tokenizer if is_ascii else self._tokenizer
+        parts = []
+        for rows in text_slices(texts, BYTES_PER_CALL):
+            encoding = tokenizer.encode(_one_text(texts[rows], is_ascii), add_special_tokens=False)
+            parts.append(self._split(np.from_dlpack(encoding.ids_dlpack), rows.stop - rows.start))
+        return parts
+
+    def _split(self, ids: NDArray[Any], rows: int) -> Encoded:
+        ends = (ids == PAD).nonzero()[0]
+        if len(ends) != rows:
+            raise AssertionError(f"The tokenizer made {len(ends)} rows of {rows}.")
+        starts = np.zeros(rows, np.intp)
+        starts[1:] = ends[:-1] + 1
+        lengths, most = ends - starts, self.lexicon.max_length
+        counters = self._counters.take(ids)
+        truncated = lengths > most
+        if (longest := lengths.max(initial=0)) > most:
+            counters[np.arange(len(ids)) - np.repeat(starts, lengths + 1) >= most] = 0
+            lengths, longest = np.minimum(lengths, most), most
+        counts = np.add.reduceat(counters, starts).view(np.uint16).reshape(-1, len(Kind))
+        return Encoded(Tokens(with_slack([ids], longest), starts, lengths), truncated, counts)
 
     @cached_property
     def _tokenizer(self) -> tokenizers.CompiledTokenizer:
@@ -84,38 +103,31 @@ class Encoder:
 
     @cached_property
     def _ascii_tokenizer(self) -> tokenizers.CompiledTokenizer:
-        """Gives lower-case ASCII the same ids in less than half the time."""
+        """Gives ASCII the same ids in half the time."""
         bare = tokenizers.Tokenizer(self._definition.model)
         bare.pre_tokenizer = tokenizers.pre_tokenizers.BertPreTokenizer()
         return bare.compile()
 
 
-def _ended(texts: pa.StringArray) -> pa.StringArray:
-    """A new array, each text followed by the separator.
-
-    It must come before `ascii_lower`, which garbles an array whose first offset is not zero.
-    """
-    return pc.binary_join_element_wise(texts, _EMPTY, _ROW_END)
-
-
-def _tokenize(tokenizer: tokenizers.CompiledTokenizer, texts: pa.StringArray) -> Tokens:
-    """One call for all rows: an object for each would cost more than the tokenising."""
-    ids = np.from_dlpack(tokenizer.encode(_joined(texts), add_special_tokens=False).ids_dlpack)
-    ends = (ids == PAD).nonzero()[0]
-    if len(ends) != len(texts):
-        raise AssertionError(f"The tokenizer made {len(ends)} rows of {len(texts)}.")
-    starts = np.zeros_like(ends)
-    starts[1:] = ends[:-1] + 1
-    lengths = ends - starts
-    return Tokens(with_slack([ids], lengths.max(initial=0)), starts, lengths)
-
-
-def _joined(texts: pa.StringArray) -> str:
-    """Spoils the `_ended` texts. Control characters become spaces, so all separators are ours."""
+def _one_text(texts: pa.StringArray, is_ascii: bool) -> str:
+    """Each text in lower case, then a separator. That is the only control character left."""
     if not len(texts):
         return ""
-    ends = string_offsets(texts)[1:]
-    text = np.frombuffer(texts.buffers()[2], np.uint8, ends[-1])
+    # Joining comes first because `ascii_lower` garbles an array whose first offset is not zero.
+    ended = pc.binary_join_element_wise(texts, _EMPTY, _ROW_END)
+    lowered = pc.ascii_lower(ended) if is_ascii else pc.utf8_lower(ended)
+    ends = string_offsets(lowered)[1:]
+    text = np.frombuffer(lowered.buffers()[2], np.uint8, ends[-1])
     np.maximum(text, SPACE, out=text)
     text[ends - 2] = ord(SEPARATOR)
     return str(text.data, "utf-8").replace("\x7f", " ")
+
+
+def _joined(parts: list[Encoded]) -> Encoded:
+    if len(parts) == 1:
+        return parts[0]
+    return Encoded(
+        Tokens.concatenate([part.tokens for part in parts]),
+        np.concatenate([part.truncated for part in parts]),
+        np.concatenate([part.counts for part in parts]),
+    )

@@ -15,7 +15,7 @@ from batchcls.model.file import ModelFile
 from batchcls.model.lexicon import HAN, OTHER_UNSPACED
 from batchcls.model.tokens import Rows, Tokens, with_slack
 from batchcls.model.verdict import Verdict
-from batchcls.tables.arrays import string_offsets
+from batchcls.tables.arrays import string_offsets, text_slices
 
 PHRASES = 3
 WORDS_IN_PHRASE = 3
@@ -32,18 +32,16 @@ for _first, _last in (*HAN, *OTHER_UNSPACED):
 
 def explain(texts: pa.StringArray, verdict: Verdict, encoder: Encoder, file: ModelFile) -> pa.Array:
     """A list of phrases for each labelled row, the strongest first."""
-    offsets = string_offsets(texts)
-    cuts = np.flatnonzero(np.diff((offsets[:-1] - offsets[0]) // BYTES_AT_ONCE)) + 1
     parts = []
-    for start, stop in zip([0, *cuts], [*cuts, len(texts)], strict=True):
-        words, rows = _words(texts[start:stop], encoder.lexicon.keeps_words)
+    for part in text_slices(texts, BYTES_AT_ONCE):
+        words, rows = _words(texts[part], encoder.lexicon.keeps_words)
         firsts, ends = _runs(rows)
-        runs = _tokens_of_runs(encoder.tokenize(words), firsts, ends)
-        scores = _support(runs, rows[firsts], verdict.predicted[start:stop], file)
+        runs = _tokens_of_runs(encoder.encode(words).tokens, firsts, ends)
+        scores = _support(runs, rows[firsts], verdict.predicted[part], file)
         best = _best_apart(scores, rows[firsts])
-        sizes = np.bincount(rows[firsts[best]], minlength=stop - start)
+        sizes = np.bincount(rows[firsts[best]], minlength=part.stop - part.start)
         phrases = _joined(words, firsts[best], ends[best])
-        parts.append(list_array(phrases, sizes, verdict.labelled[start:stop]))
+        parts.append(list_array(phrases, sizes, verdict.labelled[part]))
     return pa.concat_arrays(parts)
 
 

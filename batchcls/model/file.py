@@ -17,6 +17,8 @@ FORMAT_VERSION = 1
 MODEL_FILE = "model.onnx"
 INPUT, OUTPUT = "ids", "probabilities"
 KEY_PREFIX = "batchcls."
+# Tokens in a call, times labels plus a few: the graph's values then stay in a core's own cache.
+CELLS_PER_CALL, FEWEST_TOKENS = 300_000, 2_000
 
 ort.disable_telemetry_events()  # In case the host program imported onnxruntime before us.
 
@@ -72,6 +74,7 @@ class ModelFile:
             )
         self.stamp = Stamp(entries["model_id"], entries["precision"], entries["checkpoint"])
         self.card = Card.from_json(entries["card"])
+        self._tokens_per_call = max(FEWEST_TOKENS, CELLS_PER_CALL // (len(self.card.labels) + 8))
 
     def __reduce__(self) -> tuple[type["ModelFile"], tuple[bytes, str]]:
         return ModelFile, (self.content, self.name)
@@ -79,7 +82,7 @@ class ModelFile:
     def probabilities(self, tokens: Tokens) -> NDArray[np.float32]:
         """`[rows, labels]`; zeros for a row without tokens."""
         result = np.zeros((len(tokens), len(self.card.labels)), np.float32)
-        for rows in tokens.groups():
+        for rows in tokens.groups(self._tokens_per_call):
             (result[rows],) = self._session.run([OUTPUT], {INPUT: tokens.padded(rows)})
         return result
 

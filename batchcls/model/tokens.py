@@ -9,7 +9,6 @@ from numpy.typing import NDArray
 
 PAD = 0  # Exported graphs rely on this id: changing it breaks saved models.
 LONGEST_ROW = 65_535  # Lengths and counts of words are kept in 16 bits.
-TOKENS_PER_CALL = 6_000  # The graph's intermediate values then stay in a core's own cache.
 
 Ids = NDArray[np.int32]
 Rows = NDArray[np.intp]
@@ -28,6 +27,8 @@ class Tokens:
 
     @classmethod
     def concatenate(cls, parts: Sequence["Tokens"]) -> "Tokens":
+        if len(parts) == 1:
+            return parts[0]
         shifts = np.cumsum([0, *(len(part.ids) for part in parts)])
         lengths = np.concatenate([part.lengths for part in parts])
         return cls(
@@ -59,7 +60,7 @@ class Tokens:
             ids[:, shortest:] *= np.arange(shortest, width) < lengths[:, None]
         return ids
 
-    def groups(self, size: int = TOKENS_PER_CALL) -> Iterator[Rows]:
+    def groups(self, size: int) -> Iterator[Rows]:
         """The rows that have tokens, in groups of like length and about `size` tokens."""
         order = self.lengths.astype(np.uint16).argsort(kind="stable")  # A radix sort.
         lengths = self.lengths[order]

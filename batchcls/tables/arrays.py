@@ -5,6 +5,7 @@ where it is installed, which would double the time of a small run. These do not.
 """
 
 from collections.abc import Sequence
+from itertools import pairwise
 
 import numpy as np
 import pyarrow as pa
@@ -27,3 +28,10 @@ def int32_array(values: ArrayLike) -> pa.Int32Array:
 def string_offsets(strings: pa.StringArray) -> NDArray[np.int32]:
     """Where each string starts in the array's data, and where the last one ends."""
     return np.frombuffer(strings.buffers()[1], np.int32, len(strings) + 1, 4 * strings.offset)
+
+
+def text_slices(strings: pa.StringArray, size: int) -> list[slice]:
+    """Runs of rows with about `size` bytes each; at least one run."""
+    offsets = string_offsets(strings)
+    cuts = offsets.searchsorted(range(offsets[0], offsets[-1], size)[1:]).tolist()
+    return [slice(*ends) for ends in pairwise([0, *sorted({*cuts, len(strings)})])]

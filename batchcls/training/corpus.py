@@ -72,13 +72,17 @@ class Corpus:
         return counts
 
     @cached_property
-    def checking(self) -> Examples:
+    def checking_rows(self) -> Rows:
         """The validation rows that the model could get right."""
-        truth = self.validation.truth[:, : len(self.labels)]
         usable = self.validation.encoded.tokens.lengths > 0
         if not self.is_multi_label:
-            usable &= truth.sum(1) > 0
-        return Examples(self.validation.encoded.tokens, truth)[np.flatnonzero(usable)]
+            usable &= self.validation.truth[:, : len(self.labels)].sum(1) > 0
+        return np.flatnonzero(usable)
+
+    @cached_property
+    def checking(self) -> Examples:
+        truth = self.validation.truth[:, : len(self.labels)]
+        return Examples(self.validation.encoded.tokens, truth)[self.checking_rows]
 
 
 def prepare(data: LabelledRows, given: LabelledRows | None, settings: Settings) -> Corpus:

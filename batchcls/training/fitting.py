@@ -1,20 +1,18 @@
 """Fitting each branch on its own loss, then weighing them into one calibrated network."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
-import numpy as np
-
-from batchcls.evaluation.calibration import calibrate
+from batchcls.evaluation.calibration import Link, fit_confidence
 from batchcls.evaluation.thresholds import fit_rule
 from batchcls.model.decisions import Rule
 from batchcls.training.convolution import Epoch, fit_convolution
 from batchcls.training.corpus import Corpus
 from batchcls.training.linear import LinearBranch
+from batchcls.training.mixing import mix_branches
 from batchcls.training.network import Runner, TextCNN
 from batchcls.training.settings import ClassWeight, Settings
 from batchcls.training.weights import Array, Weights
 
-USUAL_WEIGHTS = (0.5, 1.8, 0.2)  # Of the convolution, the SVM and naive Bayes.
 WORTH_REFITTING = 1.03  # Times the training rows.
 
 
@@ -31,42 +29,30 @@ class Fitted:
 
 def fit(corpus: Corpus, settings: Settings) -> Fitted:
     convolution = fit_convolution(corpus, settings)
+    branch = LinearBranch(corpus) if settings.linear_branch else None
+    ngrams = branch.ngrams if branch else None
+    fits = branch.fit(corpus.training) if branch else []
     truth = corpus.checking.truth.toarray()
-    parts = [convolution.validation_logits]
-    if settings.linear_branch:
-        branch = LinearBranch(corpus)
-        linear = branch.fit(corpus.training)
-        counts = branch.ngrams.matrix(corpus.checking.tokens)
-        parts += [counts @ weights for weights in linear]
-    usual = USUAL_WEIGHTS if settings.linear_branch else (1.0,)
-    blend = calibrate(parts, usual, truth, corpus.is_multi_label)
-    weights = _rescaled(convolution.weights, blend.weights[0], blend.bias)
-
-    def with_linear(fits: list[Array]) -> Weights:
-        tables, bias = branch.ngrams.tables(np.einsum("pcl,pl->cl", fits, blend.weights[1:]))
-        return replace(_rescaled(weights, 1.0, bias), tables=tables)
-
-    checked = with_linear(linear) if settings.linear_branch else weights
-    logits = Runner(TextCNN(checked)).logits(corpus.validation.encoded.tokens)
-    final = checked
-    if settings.linear_branch and len(corpus.everything) > WORTH_REFITTING * len(corpus.training):
-        final = with_linear(branch.fit(corpus.everything))
+    linear = [ngrams.matrix(corpus.checking.tokens) @ fit for fit in fits] if ngrams else []
+    mix = mix_branches(
+        convolution.weights, convolution.validation_logits, linear, truth, corpus.is_multi_label
+    )
+    logits = Runner(TextCNN(mix.network(ngrams, fits))).logits(corpus.validation.encoded.tokens)
+    if mix.doubt is None:
+        sharpness, link = fit_confidence(logits[corpus.checking_rows], truth)
+        mix, logits = mix.sharpened(sharpness), logits * sharpness
+    else:
+        link = Link(corpus.is_multi_label, mix.doubt)
+    probabilities = link(logits)
+    if branch and len(corpus.everything) > WORTH_REFITTING * len(corpus.training):
+        fits = branch.fit(corpus.everything)
     return Fitted(
-        final,
-        blend.link.doubt,
-        _rule(corpus, settings, blend.probabilities(parts)),
+        mix.network(ngrams, fits),
+        link.doubt,
+        _rule(corpus, settings, probabilities[corpus.checking_rows]),
         convolution.history,
         convolution.best_epoch,
-        blend.link(logits),
-    )
-
-
-def _rescaled(weights: Weights, scale: Array | float, shift: Array) -> Weights:
-    """The same network, with `logits * scale + shift` as its logits."""
-    return replace(
-        weights,
-        matrices=[*weights.matrices[:-1], weights.matrices[-1] * scale],
-        biases=[*weights.biases[:-1], weights.biases[-1] * scale + shift],
+        probabilities,
     )
 
 

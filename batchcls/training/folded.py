@@ -14,7 +14,7 @@ from onnx import TensorProto, helper, numpy_helper
 from batchcls.evaluation.calibration import Link
 from batchcls.model.file import INPUT, OUTPUT
 from batchcls.model.tokens import PAD
-from batchcls.training.weights import BIGRAM_FACTOR, Array, Weights
+from batchcls.training.weights import BIGRAM_FACTOR, Array, Gate, Weights
 
 OPSET, IR_VERSION = 18, 8
 POOL = 16
@@ -44,9 +44,12 @@ class _Graph:
 
 def folded_graph(weights: Weights, link: Link) -> onnx.ModelProto:
     add = _Graph()
-    logits = _convolution(add, weights)
-    if weights.tables:
-        logits = add("Add", logits, _linear(add, *weights.tables))
+    if weights.gate:
+        logits = _gated(add, weights, weights.gate)
+    else:
+        logits = _convolution(add, weights, INPUT)
+        if weights.tables:
+            logits = add("Add", logits, _linear(add, *weights.tables))
     labels = len(weights.biases[-1])
     plain = add("Sigmoid" if link.is_multi_label else "Softmax", logits)
     add("Add", add("Mul", plain, 1 - link.doubt), link.floor)
@@ -62,12 +65,25 @@ def folded_graph(weights: Weights, link: Link) -> onnx.ModelProto:
     return helper.make_model(graph, opset_imports=opsets, ir_version=IR_VERSION)
 
 
-def _convolution(add: _Graph, weights: Weights) -> str:
+def _gated(add: _Graph, weights: Weights, gate: Gate) -> str:
+    """Only the rows for which the gate is open go through the convolution."""
+    linear = add("Add", _linear(add, *weights.tables), gate.bias)
+    certainty = add("ReduceMax", add("Softmax", linear), [1])
+    opening = add("Mul", add("Sub", gate.shut_at, certainty), gate.slope)
+    openness = add("Clip", opening, np.float32(0), np.float32(1))
+    logits = add("Mul", linear, add("Add", add("Mul", openness, gate.when_open), gate.when_shut))
+    rows = add("Gather", add("NonZero", openness), np.int64(0))
+    convolution = _convolution(add, weights, add("Gather", INPUT, rows))
+    heard = add("Mul", convolution, add("Gather", openness, rows))
+    return add("ScatterND", logits, add("Unsqueeze", rows, [1]), heard, reduction="add")
+
+
+def _convolution(add: _Graph, weights: Weights, ids: str) -> str:
     features = []
     for kernel in weights.kernels:
         tables, scale = _byte_tables(weights.embedding, kernel)
         windows, *others = (
-            add("Gather", table, add.shifted(INPUT, len(tables) - 1 - tap, tap))
+            add("Gather", table, add.shifted(ids, len(tables) - 1 - tap, tap))
             for tap, table in enumerate(tables)
         )
         for other in others:

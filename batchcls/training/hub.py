@@ -38,7 +38,8 @@ def borrow(
     ]
     tokens, special = _renumber(definition)
     tokenizer = Tokenizer.from_str(json.dumps(definition))
-    theirs = [tokenizer.normalizer] if tokenizer.normalizer else []
+    step: Any = tokenizer.normalizer
+    theirs = [*step] if hasattr(step, "__len__") else [step] if step else []  # Sequences do not nest.
     tokenizer.normalizer = normalizers.Sequence([*folding(), *theirs])
     tokenizer.add_tokens([AddedToken(SEPARATOR, lstrip=True, rstrip=True, normalized=False)])
     kinds = _kinds(tokenizer, tokens, special, set("".join(words)))

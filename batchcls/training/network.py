@@ -29,12 +29,21 @@ class TextCNN(keras.Model):  # type: ignore[misc]
         self.matrices = [self._variable(matrix) for matrix in weights.matrices]
         self.biases = [self._variable(bias) for bias in weights.biases]
         self.tables = [self._variable(table, trainable=False) for table in weights.tables]
+        self.gate = weights.gate and [
+            self._variable(part, trainable=False) for part in weights.gate
+        ]
         self.dropout = keras.layers.Dropout(dropout, seed=seed)
         self.built = True
 
     def call(self, ids: Tensor) -> Tensor:
         logits = self.convolve(tf.gather(self.embedding, self.framed(ids)))
-        return logits + self._linear(ids) if self.tables else logits
+        if self.gate is None:
+            return logits + self._linear(ids) if self.tables else logits
+        bias, shut_at, slope, when_shut, when_open = self.gate
+        linear = self._linear(ids) + bias
+        certainty = tf.reduce_max(tf.nn.softmax(linear), 1, keepdims=True)
+        openness = tf.clip_by_value((shut_at - certainty) * slope, 0.0, 1.0)
+        return linear * (when_shut + openness * when_open) + openness * logits
 
     def framed(self, ids: Tensor) -> Tensor:
         """Pads both ends, so that each token is seen at every tap, however short its text."""
@@ -51,8 +60,12 @@ class TextCNN(keras.Model):  # type: ignore[misc]
         return values
 
     def snapshot(self) -> Weights:
-        groups = (self.kernels, self.matrices, self.biases, self.tables)
-        return Weights(self.embedding.numpy(), *([v.numpy() for v in group] for group in groups))
+        """The convolution's weights."""
+        kernels, matrices, biases = (
+            [variable.numpy() for variable in group]
+            for group in (self.kernels, self.matrices, self.biases)
+        )
+        return Weights(self.embedding.numpy(), kernels, matrices, biases, tables=[])
 
     def _linear(self, ids: Tensor) -> Tensor:
         unigrams, bigrams = self.tables

@@ -13,9 +13,11 @@ from batchcls.training.settings import Settings, Tokenization
 
 UNKNOWN = "[UNK]"  # Text is lower-cased first, so no text can spell it.
 CONTINUATION = "##"
-SYMBOLS = r"[\p{S}&&[^\x00-\x7f]]"  # The ASCII ones already count as punctuation.
-# Letters whose capital does not lower back to them.
-CASE_FOLDS = {"ß": "ss", "ς": "σ", "ı": "i", "i\u0307": "i"}
+SYMBOLS = r"[\p{S}&&[^\x00-\x7f]]\x80-\x9f"  # The ASCII ones already count as punctuation.
+# Letters whose capital does not lower back to them, and the space that has no width.
+FOLDS = {"ß": "ss", "ς": "σ", "ı": "i", "i\u0307": "i", "\u200b": " "}
+# Soft hyphen, joiners, direction marks, emoji selector and BOM; and ™, which would join its word.
+INVISIBLE = "\xad\u200c\u200d\u200e\u200f\u202a\u202b\u202c\u2060\ufe0f\ufeff™"
 SEGMENTED_WORD = (1.3, 4.0)  # Characters, on average. Clauses of raw text are far longer.
 SAMPLED_ROWS, SAMPLED_CHARACTERS = 500, 2_000
 
@@ -41,12 +43,10 @@ def _ranges(ranges: Sequence[tuple[int, int]]) -> str:
 def folding() -> list[normalizers.Normalizer]:
     """Removes the differences that a reader would not call a different text."""
     return [
-        normalizers.Replace(Regex(r"[\u200b\x80-\x9f]"), " "),
-        normalizers.Replace(Regex(r"[\p{Cf}\ufe00-\ufe0f]"), ""),
+        normalizers.Lowercase(),  # The encoder relies on finding this first.
+        normalizers.Replace(Regex("|".join(INVISIBLE)), ""),  # Faster than a class of characters.
         normalizers.NFKC(),
-        normalizers.Lowercase(),
-        *(normalizers.Replace(letter, folded) for letter, folded in CASE_FOLDS.items()),
-        normalizers.NFC(),
+        *(normalizers.Replace(text, folded) for text, folded in FOLDS.items()),
     ]
 
 

@@ -88,7 +88,7 @@ def test_the_float_graph_ships_when_bytes_are_too_coarse(model):
     embedding = checkpoint.weights.embedding.copy()
     embedding[-1] = 1e4  # One outlier uses up the range of every filter.
     coarse = replace(
-        checkpoint, weights=replace(checkpoint.weights, embedding=embedding, tables=[])
+        checkpoint, weights=replace(checkpoint.weights, embedding=embedding, tables=[], gate=None)
     )
     conversion = convert(coarse, Precision.INT8)
     assert (conversion.file.stamp.precision, conversion.agreement) == ("float32", 1)

@@ -46,7 +46,7 @@ def draw_network(card: Card) -> Network:
             Layer("Linear branch: hashed pairs", f"n × {labels}", pairs),
         ]
         branches.append([lookups, [Layer("Sum, divided by √n", labels)]])
-    last = Layer(f"Add, then {squash}" if tables else squash.capitalize(), labels)
+    last = Layer(f"Mix, then {squash}" if tables else squash.capitalize(), labels)
     return Network(Layer("Token ids", "n"), branches, last, sum(map(math.prod, shapes.values())))
 
 
