@@ -1,5 +1,6 @@
 """The `batchcls` program: its commands, its signals and its exit codes."""
 
+import gc
 import os
 import signal
 import sys
@@ -11,6 +12,7 @@ from batchcls.cli import console
 from batchcls.cli.evaluate import evaluate
 from batchcls.cli.export_onnx import export_onnx
 from batchcls.cli.inspect import inspect
+from batchcls.cli.quick import QuickCommand
 from batchcls.cli.score import score
 from batchcls.cli.train import train
 from batchcls.errors import BatchclsError
@@ -23,11 +25,12 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 for command in (train, export_onnx, score, evaluate, inspect):
-    app.command()(command)
+    app.command(cls=QuickCommand)(command)
 
 
 def main() -> None:
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # Its idle threads spin at start-up.
+    gc.set_threshold(200_000)  # Imports make many objects and no garbage.
     stopped_by: list[int] = []
 
     def stop(number: int, _: FrameType | None) -> None:
@@ -51,7 +54,10 @@ def main() -> None:
     if stopped_by and code:
         console.print_failure(f"Stopped by {signal.Signals(stopped_by[0]).name}. Run it again.")
         code = 128 + stopped_by[0]
-    sys.exit(code)
+    sys.stdout.flush()
+    sys.stderr.flush()
+    # All files are closed. Tearing libraries down takes time, and could print after the summary.
+    os._exit(code or 0)
 
 
 def _report_usage(error: typer.TyperException) -> int:

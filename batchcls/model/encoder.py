@@ -17,7 +17,8 @@ from batchcls.tables.arrays import int32_array, string_array, string_offsets, te
 tokenizers.set_max_threads(1)  # Callers run a batch per core; a second pool would fight them.
 
 BYTES_PER_CALL = 1 << 19  # The tokenizer needs ten times this, which should stay in cache.
-SHORTCUT_BYTES = 1 << 16
+SHORTCUT_BYTES = 1 << 16  # In a batch, to repay sorting its rows.
+SECOND_TOKENIZER_BYTES = 1 << 21  # In all, to repay compiling it.
 SPACE = ord(" ")
 _EMPTY, _ROW_END = string_array(["", f" {SEPARATOR} "])
 
@@ -50,6 +51,7 @@ class Encoder:
         # Four 16-bit counters in one integer, so that one sum counts every kind.
         self._counters = np.eye(len(Kind), dtype=np.uint16).view(np.uint64).ravel()[kinds]
         self._counters[PAD] = 0
+        self._bytes_seen = 0
 
     def encode(self, texts: pa.StringArray) -> Encoded:
         """A null has no tokens."""
@@ -57,14 +59,15 @@ class Encoder:
             texts = pc.coalesce(texts, _EMPTY)
         offsets = string_offsets(texts)
         size = int(offsets[-1] - offsets[0])
-        if not self.lexicon.plain_ascii or size < SHORTCUT_BYTES:
+        self._bytes_seen += size  # Both ways give the same ids, so a race here is harmless.
+        is_worthwhile = size >= SHORTCUT_BYTES and self._bytes_seen >= SECOND_TOKENIZER_BYTES
+        if not (is_worthwhile and self.lexicon.plain_ascii):
             return _joined(self._encode(texts, is_ascii=False))
         is_ascii = pc.string_is_ascii(texts)
         others = is_ascii.false_count
         if not others:
             return _joined(self._encode(texts, is_ascii=True))
-        # The shortcut must repay the sorting of the rows, and compiling a second tokenizer.
-        if size * is_ascii.true_count < 2 * BYTES_PER_CALL * len(texts):
+        if is_ascii.true_count < len(texts) // 8:
             return _joined(self._encode(texts, is_ascii=False))
         order = np.from_dlpack(is_ascii.cast(pa.uint8())).argsort(kind="stable")
         ordered = texts.take(int32_array(order))

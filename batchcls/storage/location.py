@@ -92,8 +92,8 @@ class Location:
 
     def read_bytes(self) -> bytes:
         """The file as stored, whatever its extension. Raises OSError."""
-        with self.fs.open_input_stream(self.path, compression=None) as stream:
-            return bytes(stream.read())
+        with self.fs.open_input_file(self.path) as file:
+            return bytes(file.read())
 
 
 def _remote(uri: re.Match[str]) -> Location:

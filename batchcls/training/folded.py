@@ -49,7 +49,7 @@ def folded_graph(weights: Weights, link: Link) -> onnx.ModelProto:
     else:
         logits = _convolution(add, weights, INPUT)
         if weights.tables:
-            logits = add("Add", logits, _linear(add, *weights.tables))
+            logits = add("Add", logits, _linear(add, weights, is_softmax=False))
     labels = len(weights.biases[-1])
     plain = add("Sigmoid" if link.is_multi_label else "Softmax", logits)
     add("Add", add("Mul", plain, 1 - link.doubt), link.floor)
@@ -67,7 +67,7 @@ def folded_graph(weights: Weights, link: Link) -> onnx.ModelProto:
 
 def _gated(add: _Graph, weights: Weights, gate: Gate) -> str:
     """Only the rows for which the gate is open go through the convolution."""
-    linear = add("Add", _linear(add, *weights.tables), gate.bias)
+    linear = add("Add", _linear(add, weights, is_softmax=True), gate.bias)
     certainty = add("ReduceMax", add("Softmax", linear), [1])
     opening = add("Mul", add("Sub", gate.shut_at, certainty), gate.slope)
     openness = add("Clip", opening, np.float32(0), np.float32(1))
@@ -116,17 +116,32 @@ def _peaks(add: _Graph, windows: str) -> str:
     return add("ReduceMax", add("Transpose", pooled, perm=[0, 2, 3, 1]), [1, 2], keepdims=0)
 
 
-def _linear(add: _Graph, unigrams: Array, bigrams: Array) -> str:
+def _linear(add: _Graph, weights: Weights, is_softmax: bool) -> str:
+    unigrams, bigrams = weights.tables
+    # A softmax of two sees only their difference, and single values are far quicker to look up.
+    is_difference = is_softmax and unigrams.shape[1] == 2
+    if is_difference:
+        unigrams, bigrams = np.diff(unigrams).ravel(), np.diff(bigrams).ravel()
     # One unit serves both tables. Tokens weigh more than pairs, and are few enough for 16 bits.
     unit = np.float32(max(np.abs(bigrams).max() / 127, np.abs(unigrams).max() / 32_000, 1e-12))
     firsts, seconds = add.shifted(INPUT, 1, 0), add.shifted(INPUT, 0, 1)
     # The product may wrap round, which leaves its low bits as they are.
     pairs = add("Add", add("Mul", firsts, np.int32(BIGRAM_FACTOR)), seconds)
     buckets = add("BitwiseAnd", pairs, np.int32(len(bigrams) - 1))
-    of_tokens = add("Gather", np.rint(unigrams / unit).astype(np.int16), seconds)
-    of_pairs = add("Gather", np.rint(bigrams / unit).astype(np.int8), buckets)
+    of_tokens = _look_up(add, np.rint(unigrams / unit).astype(np.int16), seconds)
+    of_pairs = _look_up(add, np.rint(bigrams / unit).astype(np.int8), buckets)
     terms = add("Add", of_tokens, add("Cast", of_pairs, to=TensorProto.INT16))
-    total = add("ReduceSum", add("Cast", terms, to=TensorProto.FLOAT), [1], keepdims=0)
+    total = add(
+        "ReduceSum", add("Cast", terms, to=TensorProto.FLOAT), [1], keepdims=int(is_difference)
+    )
     count = add("ReduceSum", add("Clip", INPUT, np.int32(0), np.int32(1)), [1])
     length = add("Max", add("Cast", count, to=TensorProto.FLOAT), np.float32(1))
-    return add("Mul", total, add("Div", unit, add("Sqrt", length)))
+    logits = add("Mul", total, add("Div", unit, add("Sqrt", length)))
+    return add("Pad", logits, [0, 1, 0, 0]) if is_difference else logits
+
+
+def _look_up(add: _Graph, table: NDArray[Any], ids: str) -> str:
+    if table.ndim > 1:
+        return add("Gather", table, ids)
+    values = add("GatherElements", table, add("Reshape", ids, [-1]))
+    return add("Reshape", values, add("Shape", ids))

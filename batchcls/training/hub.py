@@ -39,7 +39,9 @@ def borrow(
     tokens, special = _renumber(definition)
     tokenizer = Tokenizer.from_str(json.dumps(definition))
     step: Any = tokenizer.normalizer
-    theirs = [*step] if hasattr(step, "__len__") else [step] if step else []  # Sequences do not nest.
+    theirs = (
+        [*step] if hasattr(step, "__len__") else [step] if step else []
+    )  # Sequences do not nest.
     tokenizer.normalizer = normalizers.Sequence([*folding(), *theirs])
     tokenizer.add_tokens([AddedToken(SEPARATOR, lstrip=True, rstrip=True, normalized=False)])
     kinds = _kinds(tokenizer, tokens, special, set("".join(words)))

@@ -44,7 +44,7 @@ def folding() -> list[normalizers.Normalizer]:
     """Removes the differences that a reader would not call a different text."""
     return [
         normalizers.Lowercase(),  # The encoder relies on finding this first.
-        normalizers.Replace(Regex("|".join(INVISIBLE)), ""),  # Faster than a class of characters.
+        *(normalizers.Replace(mark, "") for mark in INVISIBLE),  # Faster than any regex.
         normalizers.NFKC(),
         *(normalizers.Replace(text, folded) for text, folded in FOLDS.items()),
     ]

@@ -9,7 +9,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import batchcls
-from batchcls.model.encoder import BYTES_PER_CALL, Encoder
+from batchcls.model.encoder import SECOND_TOKENIZER_BYTES, Encoder
 from tests.synthetic import TOPICS, make_tickets
 
 SCRIPTS = {
@@ -78,7 +78,7 @@ def test_the_ascii_shortcut_gives_the_same_ids(classifier, texts):
     encoder = Encoder(classifier.file.card.lexicon)
     every_character = [f"la{chr(code)}te" for code in range(128)]
     small = pa.array([*texts, *every_character], pa.string())
-    large = pa.concat_arrays([small, pa.array(["x " * 4 * BYTES_PER_CALL])])
+    large = pa.concat_arrays([small, pa.array(["x " * SECOND_TOKENIZER_BYTES])])
     expected, found = encoder.encode(small).tokens, encoder.encode(large).tokens[: len(small)]
     assert found.lengths.tolist() == expected.lengths.tolist()
     assert found.flat().tolist() == expected.flat().tolist()
