@@ -160,10 +160,17 @@ def read_share(source, share, shares, carry_all):
         from pyarrow import csv
 
         names = content.readline().decode().strip().replace('"', "").split(",")
-        return csv.open_csv(stream, csv.ReadOptions(False, 2 << 20, int(not share), names))
+        return csv.open_csv(
+            stream,
+            csv.ReadOptions(
+                use_threads=False, block_size=2 << 20, skip_rows=int(not share), column_names=names
+            ),
+        )
     from pyarrow import json as json_lines
 
-    return json_lines.open_json(stream, json_lines.ReadOptions(False, 2 << 20))
+    return json_lines.open_json(
+        stream, json_lines.ReadOptions(use_threads=False, block_size=2 << 20)
+    )
 
 
 def score_share(rival, model, source, out, carry_all, share, shares):
