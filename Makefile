@@ -35,6 +35,7 @@ test-install: $(INSTALLED) ## Install a wheel and a git URL in clean environment
 bench: $(INSTALLED) ## Measure beside the rivals: DATA=folder, and optionally SUITES="corpora ..."
 	@test -n "$(DATA)" || { echo "Pass DATA=folder: see docs/benchmarks.md." >&2; exit 2; }
 	$(BIN)/python -m pip install --quiet --constraint constraints.txt --editable '.[bench]'
+	$(BIN)/python -m compileall -q batchcls
 	$(BIN)/python -m benchmarks $(DATA) $(SUITES)
 
 constraints: $(INSTALLED) ## Pin the versions that .venv holds now

@@ -1,6 +1,7 @@
 """Time and memory as inputs grow, widen and splinter."""
 
 import shutil
+from functools import partial
 
 import numpy as np
 import pyarrow as pa
@@ -30,17 +31,19 @@ def shapes(shop, results):
             table = table.append_column(f"c{number}", pa.array(random.integers(1000, size=MILLION)))
         write_parquet(table, path)
 
-    def long_texts(path):
+    def long_texts(path, **options):
         texts = shop.table("ag_news", 420 * 4_000)["text"].to_pylist()
         joined = [" ".join(texts[start : start + 420]) for start in range(0, len(texts), 420)]
-        write_parquet(pa.table({"id": range(len(joined)), "text": joined}), path)
+        write_parquet(pa.table({"id": range(len(joined)), "text": joined}), path, **options)
 
+    small_pages = partial(long_texts, write_batch_size=16)
     inputs = {
         "1M rows": shop.rows("ag_news", MILLION),
         "10M rows": shop.made("ten-million.parquet", ten_million),
         "1M rows in one row group": shop.made("one-group.parquet", one_group),
         "1M rows with 200 more columns": shop.made("wide.parquet", wide),
-        "4,000 texts of 100 kB": shop.made("long-texts.parquet", long_texts),
+        "4,000 texts of 100 kB, in pages of 2 MB": shop.made("long-small.parquet", small_pages),
+        "the same in pyarrow's default pages of 100 MB": shop.made("long.parquet", long_texts),
     }
     results.table("Shapes of ag_news, all columns carried", "Input", "Time", "Memory")
     times = {}
@@ -96,7 +99,7 @@ def big_training(shop, results):
     results.table("`train` as the rows grow", "Rows", "Time", "Memory")
     times = []
     for rows in (MILLION // 10, MILLION):
-        data = shop.made(f"spliced-{rows}.parquet", lambda path, rows=rows: write(rows, path))
+        data = shop.made(f"spliced-{rows}.parquet", partial(write, rows))
         timing = measure([BATCHCLS, "train", data, "--model", shop.work / "timed", "--overwrite"])
         times.append(timing.seconds)
         memory = results.at_most(f"train {rows:,} rows", timing.megabytes, 3_000, "{:.0f} MB")

@@ -12,7 +12,9 @@ TRUST = "Confidence and drift"
 
 
 def flag(name: str, panel: str | None, text: str, metavar: str | None = None) -> Any:
-    return typer.Option(name, help=text, metavar=metavar, rich_help_panel=panel, show_default=False)
+    return typer.Option(
+        name, help=text, metavar=metavar or " ", rich_help_panel=panel, show_default=False
+    )
 
 
 ModelFlag = Annotated[

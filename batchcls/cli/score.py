@@ -66,7 +66,8 @@ def score(
     ] = False,
     force: Annotated[bool, flag("--force", RERUNS, "Score files that are up to date too.")] = False,
     orphans: Annotated[
-        Orphans | None, flag("--orphans", RERUNS, "What to do with outputs whose input is gone.")
+        Orphans | None,
+        flag("--orphans", RERUNS, "For outputs whose input is gone: keep or delete.", "WHAT"),
     ] = None,
     overwrite: Annotated[
         bool, flag("--overwrite", RERUNS, "Replace files that batchcls did not write.")
