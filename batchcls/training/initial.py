@@ -6,11 +6,13 @@ import numpy as np
 
 from batchcls.model.tokens import PAD
 from batchcls.training.corpus import Corpus
+from batchcls.training.language import Language
 from batchcls.training.settings import Settings, Variant
 from batchcls.training.weights import Array, Weights
 
 RANDOM_SCALE = 0.05
-PRETRAINED_SCALE = 0.3  # Large beside one update, so that tuning does not wipe out what was learnt.
+PRETRAINED_SCALE = 0.3
+PRETRAINED_PACE = 0.1  # Faster tuning wipes out more than it teaches.
 
 
 def initial_weights(corpus: Corpus, settings: Settings, random: np.random.Generator) -> Weights:
@@ -33,6 +35,15 @@ def tuned_columns(size: int, variant: Variant | None) -> Array:
     """1 for each column of the embedding that training may change."""
     first = {Variant.STATIC: size, Variant.MULTICHANNEL: size // 2}.get(variant or Variant.RAND, 0)
     return (np.arange(size) >= first).astype(np.float32)
+
+
+def token_paces(language: Language) -> Array:
+    """How fast each token's vector may change."""
+    paces = np.ones(len(language.vocabulary), np.float32)
+    if language.vectors is not None:
+        paces[language.vectors.any(1)] = PRETRAINED_PACE
+    paces[PAD] = 0
+    return paces
 
 
 def _embedding(corpus: Corpus, settings: Settings, random: np.random.Generator) -> Array:

@@ -4,10 +4,10 @@ from collections.abc import Callable
 
 import numpy as np
 
-from batchcls.model.tokens import PAD, Rows
+from batchcls.model.tokens import Rows
 from batchcls.training.backend import keras, tf
 from batchcls.training.corpus import Corpus
-from batchcls.training.initial import tuned_columns
+from batchcls.training.initial import token_paces, tuned_columns
 from batchcls.training.network import IDS, Tensor, TextCNN
 from batchcls.training.settings import Settings
 
@@ -35,6 +35,7 @@ def make_step(network: TextCNN, corpus: Corpus, settings: Settings) -> Callable[
     adam.build(layers)
     embedding = network.embedding.value
     squares = tf.Variable(tf.fill([embedding.shape[0]], 1e-8))
+    paces = token_paces(corpus.language)
     rates = tuned_columns(embedding.shape[1], settings.variant)
     rates *= settings.learning_rate * EMBEDDING_RATE
 
@@ -51,7 +52,7 @@ def make_step(network: TextCNN, corpus: Corpus, settings: Settings) -> Callable[
         gradient = tf.math.unsorted_segment_sum(by_position, positions, tf.size(tokens))
         total = tf.gather(squares, tokens) + tf.reduce_mean(tf.square(gradient), 1)
         squares.scatter_update(tf.IndexedSlices(total, tokens))
-        pace = tf.cast(tokens != PAD, tf.float32) * tf.math.rsqrt(total)
+        pace = tf.gather(paces, tokens) * tf.math.rsqrt(total)
         embedding.scatter_sub(tf.IndexedSlices(gradient * pace[:, None] * rates, tokens))
 
     truth = tf.TensorSpec([None, len(corpus.labels)], tf.float32)
