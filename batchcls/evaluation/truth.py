@@ -1,5 +1,6 @@
 """A column of labels as a matrix."""
 
+import re
 from collections.abc import Sequence
 
 import numpy as np
@@ -23,11 +24,27 @@ def label_names(labels: pa.Array) -> list[str]:
 
 def truth_matrix(labels: pa.Array, known: Sequence[str]) -> tuple[sparse.csr_array, list[str]]:
     """`[rows, labels]` of booleans, and the columns' names: the known, then any others."""
-    names = list(dict.fromkeys([*known, *label_names(labels)]))
+    given = label_names(labels)
+    by_value = {_value(name): name for name in known}
+    respelt = {name: by_value.get(_value(name), name) for name in set(given) - set(known)}
+    meant = [respelt.get(name, name) for name in given]
+    names = list(dict.fromkeys([*known, *meant]))
     if is_multi_label(labels):
         rows, values = pc.list_parent_indices(labels).to_numpy(), labels.flatten()
     else:
         rows, values = np.arange(len(labels)), labels
-    columns = pc.index_in(values.cast(pa.string()), pa.array(names, pa.string())).to_numpy()
+    values = _strings(meant).take(pc.index_in(values.cast(pa.string()), _strings(given)))
+    columns = pc.index_in(values, _strings(names)).to_numpy()
     shape = (len(labels), len(names))
     return sparse.csr_array((np.ones(len(rows), bool), (rows, columns)), shape), names
+
+
+def _value(name: str) -> str:
+    """pandas writes the integer 7 as `7.0` when a row has none, and true as `True`."""
+    if name.lower() in ("true", "false"):
+        return name.lower()
+    return name.removesuffix(".0") if re.fullmatch(r"-?\d+\.0", name) else name
+
+
+def _strings(names: list[str]) -> pa.Array:
+    return pa.array(names, pa.string())

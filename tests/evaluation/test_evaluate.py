@@ -3,6 +3,7 @@ import pytest
 from sklearn import metrics
 
 import batchcls
+from batchcls.evaluation.truth import truth_matrix
 from tests.synthetic import make_tickets
 
 
@@ -34,3 +35,19 @@ def test_the_report_replaces_only_a_web_page(classifier, tickets, tmp_path):
     with pytest.raises(batchcls.OutputError, match="--report"):
         batchcls.evaluate(tickets, model=classifier, report=data)
     assert data.read_text() == "text,label\n"
+
+
+@pytest.mark.parametrize(
+    ("given", "known", "columns", "unseen"),
+    [
+        (["1.0", "0.0", "1", "2.0"], ["0", "1"], [1, 0, 1, 2], ["2.0"]),
+        ([1, 0], ["0.0", "1.0"], [1, 0], []),
+        (["True", "FALSE"], ["false", "true"], [1, 0], []),
+        ([True, False], ["False", "True"], [1, 0], []),
+        (["1", "1.0"], ["1", "1.0"], [0, 1], []),
+        (["007", "Late", "v1.0"], ["7", "late", "v1"], [3, 4, 5], ["007", "Late", "v1.0"]),
+    ],
+)
+def test_numbers_and_booleans_match_as_csv_files_spell_them(given, known, columns, unseen):
+    truth, names = truth_matrix(pa.array(given), known)
+    assert (truth.indices.tolist(), names) == (columns, known + unseen)
