@@ -41,7 +41,8 @@ def evaluate(
     classifier = Classifier.of(model, threads)
     card = classifier.file.card
     columns = as_names(text_columns) or card.text_columns
-    rows = read_labelled(data, columns, label_column or card.label_column, reading)
+    label = card.label_column if label_column is None else label_column
+    rows = read_labelled(data, columns, label, reading)
 
     from batchcls.evaluation.judging import judge_rows  # These need the extra.
     from batchcls.evaluation.report import render_report

@@ -1,6 +1,7 @@
 """Texts in whatever a Python program holds them, as Arrow batches of bounded size."""
 
-from collections.abc import Iterator
+from collections import deque
+from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
 import pyarrow as pa
@@ -12,11 +13,12 @@ from batchcls.tables.reader import BATCH_BYTES, BATCH_ROWS
 
 def text_batches(texts: Any) -> Iterator[pa.StringArray]:
     """At least one batch, so that no texts still give a typed result."""
-    if isinstance(texts, str | bytes | dict | set) or hasattr(texts, "columns"):
+    is_column = isinstance(texts, Iterable) and getattr(texts, "ndim", 1) == 1
+    if not is_column or isinstance(texts, str | bytes | Mapping | set) or hasattr(texts, "columns"):
         raise UsageError(
             f"predict was given a {type(texts).__name__}. Pass a list, Series or array of texts."
         )
-    if not hasattr(texts, "__getitem__"):
+    if isinstance(texts, deque) or not hasattr(texts, "__getitem__"):
         texts = list(texts)
     if hasattr(texts, "to_arrow"):
         texts = texts.to_arrow()  # polars

@@ -27,7 +27,7 @@ def resolve_columns(
     schema: pa.Schema, wanted: Sequence[str], where: object, flag: str
 ) -> list[str]:
     """The schema's names for `wanted`: exact, or else apart from case and surrounding spaces."""
-    return [_resolve(schema, name, where, flag) for name in wanted]
+    return [_resolve(schema, str(name), where, flag) for name in wanted]
 
 
 def _resolve(schema: pa.Schema, wanted: str, where: object, flag: str) -> str:

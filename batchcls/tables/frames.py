@@ -9,12 +9,13 @@ from batchcls.errors import InputError, UsageError
 
 def frame_schema(frame: Any) -> pa.Schema:
     """The names alone, without types: a column that is not used need not be convertible."""
-    names = getattr(frame, "column_names", getattr(frame, "columns", None))
-    if names is None:
+    # Lazy and Spark frames have columns too, but no shape: they hold no rows.
+    if not (hasattr(type(frame), "shape") and hasattr(type(frame), "columns")):
         raise UsageError(
             f"The data is a {type(frame).__name__}. "
             "Pass a path, a pandas or polars DataFrame, or an Arrow table."
         )
+    names = getattr(frame, "column_names", frame.columns)
     return pa.schema([(str(name), pa.null()) for name in names])
 
 
@@ -24,6 +25,8 @@ def frame_table(frame: Any, columns: list[str]) -> pa.Table:
     for name in wanted:
         if names.count(name) > 1:
             raise InputError(f"The data has several columns named {name!r}. Rename all but one.")
+    if hasattr(frame, "fetchall"):
+        return pa.table(frame).select(wanted)  # DuckDB's own select takes SQL.
     if not hasattr(frame, "iloc"):
         return pa.table(frame.select(wanted))
     return pa.table({name: _from_pandas(frame.iloc[:, names.index(name)]) for name in wanted})

@@ -14,7 +14,7 @@ from batchcls.storage.location import Location
 from batchcls.tables.columns import is_blank, join_text, resolve_columns
 from batchcls.tables.frames import frame_schema, frame_table
 from batchcls.tables.labels import clean_labels, joined_labels
-from batchcls.tables.options import ReadOptions
+from batchcls.tables.options import Format, ReadOptions
 from batchcls.tables.reader import BATCH_ROWS
 from batchcls.tables.reading import open_table
 
@@ -44,8 +44,14 @@ def read_labelled(
     rows = _Collector(text_columns, label_column)
     if isinstance(data, str | os.PathLike):
         where, wanted = str(Location.of(data)), [*text_columns, label_column]
-        for file in find_files(data).files:
-            with open_table(file.location, options or ReadOptions(), wanted) as table:
+        options, files = options or ReadOptions(), find_files(data).files
+        if options.format == Format.CLASS_FILES and len({f.location.parent for f in files}) > 1:
+            raise InputError(
+                f"{where} has files in several folders, but class-files takes each label from a "
+                "file's name. Pass one folder, with a <class>.txt per class and a text a line."
+            )
+        for file in files:
+            with open_table(file.location, options, wanted) as table:
                 columns = rows.columns_in(table.schema, file.location)
                 rows.add(table.batches(columns), columns, file.location)
                 rows.skipped += table.empty_rows

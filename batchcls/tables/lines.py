@@ -9,6 +9,7 @@ import pyarrow as pa
 from batchcls.errors import InputError
 from batchcls.tables.arrays import int32_array, string_array
 from batchcls.tables.formats import output_stem
+from batchcls.tables.options import Format
 from batchcls.tables.reader import BadRow, evened
 from batchcls.tables.text import Block, TextReader
 
@@ -31,6 +32,10 @@ class LinesReader(TextReader):
             for block in self._blocks()
         )
 
+    def _first_lines(self) -> list[bytes]:
+        start = next(self._blocks(), Block(b"", 1)).data.strip().splitlines()[:_SAMPLE_LINES]
+        return [line.strip() for line in start if line.strip()]
+
     def _columns(self, block: Block) -> list[pa.Array]:
         return [string_array([line for _, line in self._filled_lines(block)])]
 
@@ -39,6 +44,11 @@ class ClassFileReader(LinesReader):
     """Each line is a text, and the file's name is their label."""
 
     def _read_schema(self) -> pa.Schema:
+        if layout := _labelled_layout(self._first_lines()):
+            raise InputError(
+                f"{self.location} is not the texts of one class: its lines have labels of their "
+                f"own. Pass --format {layout}."
+            )
         return _LABELLED
 
     def _columns(self, block: Block) -> list[pa.Array]:
@@ -46,12 +56,21 @@ class ClassFileReader(LinesReader):
         return [texts, string_array([output_stem(self.location.name)] * len(texts))]
 
 
+def _labelled_layout(lines: list[bytes]) -> Format | None:
+    """Labels repeat, unlike the ids or titles that may also stand before a tab."""
+    if lines and all(_PREFIX.encode() in line for line in lines):
+        return Format.FASTTEXT
+    starts = {line.partition(b"\t")[0] for line in lines}
+    if len(starts) < len(set(lines)) and all(b"\t" in line for line in lines):
+        return Format.LABEL_TAB_TEXT
+    return None
+
+
 class LabelTabTextReader(LinesReader):
     """Each line is a label, a tab and a text."""
 
     def _read_schema(self) -> pa.Schema:
-        start = next(self._blocks(), Block(b"", 1)).data.strip().splitlines()[:_SAMPLE_LINES]
-        if sign := _sign_of_a_table([line.strip() for line in start if line.strip()]):
+        if sign := _sign_of_a_table(self._first_lines()):
             raise InputError(
                 f"{self.location} is not plain label<TAB>text: {sign}. "
                 "Pass --format tsv, with a first line that names the columns."

@@ -1,6 +1,7 @@
 """The Classifier as a Python program meets it."""
 
 import pickle
+from collections import deque
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
@@ -21,6 +22,7 @@ EXPECTED = ["billing", None, "delivery"]
     [
         TEXTS,
         tuple(TEXTS),
+        deque(TEXTS),
         [TEXTS[0], float("nan"), TEXTS[2]],
         [TEXTS[0], pd.NA, TEXTS[2]],
         np.array(TEXTS, object),
@@ -49,7 +51,7 @@ def test_no_texts_give_a_typed_table(classifier, texts):
 
 
 @pytest.mark.parametrize(
-    "texts", ["one text", [1, 2], pd.Series([1.5]), ["\ud83d"], pd.DataFrame()]
+    "texts", ["one text", None, np.array("a"), [1, 2], pd.Series([1.5]), ["\ud83d"], pd.DataFrame()]
 )
 def test_what_is_not_a_column_of_texts_is_refused(classifier, texts):
     with pytest.raises(batchcls.BatchclsError):

@@ -1,3 +1,4 @@
+import duckdb
 import pandas as pd
 import polars as pl
 import pyarrow as pa
@@ -60,6 +61,16 @@ def test_unusable_labels_are_refused(labels, cause):
 def test_what_is_not_a_table_is_wrong_usage():
     with pytest.raises(UsageError, match="is a list"):
         read(["a"])
+    with pytest.raises(UsageError, match="is a LazyFrame"):
+        read(pl.LazyFrame({"text": ["a"], "label": ["x"]}))
+
+
+def test_a_duckdb_relation_is_a_table():
+    assert read(duckdb.sql("SELECT 'a' AS text, 'x' AS label")).labels == pa.array(["x"])
+
+
+def test_columns_that_pandas_numbered_are_found_by_their_numbers():
+    assert read_labelled(pd.DataFrame([["x", "a"]]), [1], 0).labels == pa.array(["x"])
 
 
 def test_a_folder_of_class_files(tmp_path):
@@ -69,6 +80,14 @@ def test_a_folder_of_class_files(tmp_path):
         read(tmp_path)
     rows = read(tmp_path, format="class-files")
     assert (rows.labels.to_pylist(), rows.rows_skipped) == (["neg", "pos"], 1)
+
+
+def test_a_folder_per_class_is_not_labelled_by_its_file_names(tmp_path):
+    for name in ("neg/1.txt", "pos/2.txt"):
+        (tmp_path / name).parent.mkdir()
+        (tmp_path / name).write_text("a review\n")
+    with pytest.raises(InputError, match="several folders"):
+        read(tmp_path, format="class-files")
 
 
 def test_files_may_differ_in_format_and_in_having_lists(tmp_path):

@@ -53,3 +53,17 @@ def test_one_late_line_with_several_labels_makes_all_labels_lists(read):
 def test_fasttext_labels_that_are_run_together_are_malformed(read):
     with pytest.raises(InputError, match="line 1: __label__ is not preceded by a space"):
         read("a.txt", "__label__x,__label__y one\n", format="fasttext")
+
+
+@pytest.mark.parametrize(
+    ("content", "layout"),
+    [("体育\t比赛\n体育\t球队\n财经\t股票\n", "label-tab-text"), ("__label__x one\n", "fasttext")],
+)
+def test_labelled_lines_are_not_mistaken_for_one_class(read, content, layout):
+    with pytest.raises(InputError, match=f"labels of their own. Pass --format {layout}"):
+        read("cnews.train.txt", content, format="class-files")
+
+
+def test_a_class_file_may_hold_tabs(read):
+    found = read("late.txt", "title\tbody\nother\tbody\n", format="class-files")
+    assert found.rows == [("title\tbody", "late"), ("other\tbody", "late")]
