@@ -3,6 +3,7 @@
 import os
 from collections.abc import Iterable
 from dataclasses import dataclass, field
+from pathlib import Path
 
 from batchcls.errors import InputError, UsageError
 from batchcls.storage.folders import Entry, folders_above, is_hidden, look_up, map_requests, walk
@@ -62,6 +63,8 @@ def find_files(source: str | os.PathLike[str], partitions: Iterable[str] = ()) -
             listing = _list_folders(root, glob, prefixes)
         elif prefixes != ("",):
             raise UsageError(f"--partition needs a folder, but {location} is a file. Drop it.")
+        elif root.is_local and not Path(root.path).is_file():
+            raise InputError(f"{location} is a device or a pipe. Save its rows in a file first.")
         else:
             refuse_tables_above([root])
             files = [] if glob.parts else [_stored(root, found._replace(relative=root.name))]

@@ -39,7 +39,10 @@ class Location:
     @classmethod
     def of(cls, path_or_uri: str | os.PathLike[str]) -> "Location":
         """Paths in URIs are literal, as for Spark and the AWS CLI; only `file://` is decoded."""
-        text = os.fspath(path_or_uri)
+        try:
+            text = os.fspath(path_or_uri)
+        except TypeError:
+            raise UsageError(f"Pass a path or a URI, not a {type(path_or_uri).__name__}.") from None
         if not text:
             raise UsageError("A path is empty. Check the variable that should have filled it.")
         uri = URI.fullmatch(text)

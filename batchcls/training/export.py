@@ -45,7 +45,7 @@ def _replaceable(out: str | os.PathLike[str]) -> Location:
     target = Location.of(out)
     with output_errors(target):
         kind = target.kind()
-    if kind == "folder":
+    if kind == "folder" or os.fspath(out).endswith("/"):
         raise UsageError(f"{target} is a folder. Pass a file's name as --out.")
     if kind == "file" and not target.name.endswith(".onnx"):
         try:

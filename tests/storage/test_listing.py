@@ -106,3 +106,9 @@ def test_a_lakehouse_table_is_refused_from_above_and_within(store, kind, log):
 def test_an_ordinary_folder_may_be_called_metadata(disk):
     put(disk / "metadata/notes.json")
     assert found(disk) == ["metadata/notes.json"]
+
+
+def test_a_pipe_is_refused_rather_than_waited_for(tmp_path):
+    os.mkfifo(pipe := tmp_path / "rows.csv")
+    with pytest.raises(InputError, match="is a device or a pipe"):
+        find_files(pipe)

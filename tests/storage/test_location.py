@@ -45,3 +45,8 @@ def test_a_bad_uri_is_refused_without_its_credentials(bucket, uri):
 def test_an_empty_path_is_not_the_current_folder():
     with pytest.raises(UsageError, match="empty"):
         Location.of("")
+
+
+def test_what_is_not_a_path_is_wrong_usage():
+    with pytest.raises(UsageError, match="not a list"):
+        Location.of(["a.csv"])

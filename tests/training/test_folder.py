@@ -100,3 +100,9 @@ def test_a_rare_class_is_watched_apart_from_the_total(lost, is_hurt):
     truth = np.eye(2, dtype=bool)[[1] * 10 + [0] * 9990]
     after = np.concatenate([~truth[:lost], truth[lost:]])
     assert bool(_hurt_class(truth, after, truth, ["common", "rare"])) == is_hurt
+
+
+def test_an_export_to_a_path_spelt_as_a_folder_is_refused(model, tmp_path):
+    with pytest.raises(batchcls.UsageError, match="is a folder"):
+        batchcls.export_onnx(model, out=f"{tmp_path}/new/")
+    assert not list(tmp_path.iterdir())
