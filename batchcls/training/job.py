@@ -6,6 +6,8 @@ import time
 from dataclasses import asdict, replace
 from typing import Any
 
+import pyarrow.compute as pc
+
 from batchcls.extras import require_extra
 from batchcls.model.file import MODEL_FILE
 from batchcls.tables.labelled import LabelledRows, read_labelled
@@ -15,6 +17,8 @@ from batchcls.training.settings import Precision, Settings, load_settings
 from batchcls.training.summaries import TrainSummary
 
 log = logging.getLogger(__name__)
+
+USUAL_OVERLAP = 0.1  # Short texts repeat by chance.
 
 
 def train(
@@ -46,11 +50,24 @@ def train(
     held = None if validation is None else read_labelled(validation, *columns, reading)
     if rows.rows_skipped:
         log.warning("Skipped %s rows that have no text or no label.", f"{rows.rows_skipped:,}")
+    if held is not None:
+        _warn_about_overlap(rows, held)
     with folder.locked():
         if not overwrite:
             folder.refuse_to_replace()  # Another run may have ended while this one was reading.
         summary = _build(rows, held, replace(chosen, text_columns=rows.text_columns), folder)
     return replace(summary, seconds=round(time.monotonic() - started, 3))
+
+
+def _warn_about_overlap(rows: LabelledRows, held: LabelledRows) -> None:
+    shared = rows.texts.filter(pc.is_in(rows.texts, held.texts))
+    share = pc.mean(pc.is_in(held.texts, shared)).as_py()
+    if share > USUAL_OVERLAP:
+        log.warning(
+            "%s of the --validation texts are also in the data, so the figures and confidence "
+            "will be too high. Keep the two apart.",
+            f"{share:.0%}",
+        )
 
 
 def _build(

@@ -117,6 +117,8 @@ def _read_config(path: Path) -> dict[str, Any]:
 
 def _checked(name: str, value: Any) -> Any:
     """The value in its one spelling, or a UsageError."""
+    if hasattr(value, "tolist"):
+        value = value.tolist()  # A search over settings yields NumPy's numbers.
     if name in WHOLE_NUMBERS:
         return _number(name, value, (int,), *WHOLE_NUMBERS[name])
     if name in FRACTIONS:
@@ -125,7 +127,7 @@ def _checked(name: str, value: Any) -> Any:
         _require(name, value, value in list(CHOICES[name]), f"one of: {', '.join(CHOICES[name])}")
         return CHOICES[name](value)
     if name in ("filter_widths", "text_columns"):
-        items = tuple(value) if isinstance(value, list | tuple) else (value,)
+        items = tuple(value) if isinstance(value, list | tuple | range) else (value,)
         _require(name, value, bool(items), "at least one")
         if name == "filter_widths":
             return tuple(_number(name, item, (int,), 1, WIDEST_FILTER) for item in items)
@@ -144,6 +146,7 @@ def _number(name: str, value: Any, types: tuple[type, ...], low: float, high: fl
 
 def _text(name: str, value: Any) -> str:
     _require(name, value, isinstance(value, str | os.PathLike), "a string")
+    _require(name, value, value != "", "a string that is not empty")
     return str(value)
 
 

@@ -10,6 +10,7 @@ import pytest
 import batchcls
 from batchcls.storage.location import Location
 from batchcls.training.checkpoint import Checkpoint
+from batchcls.training.settings import Settings
 from batchcls.training.tokenizer import Speller, suitable_tokenization
 from batchcls.training.vectors import read_vectors
 from tests.synthetic import TOPICS, make_tickets
@@ -147,9 +148,25 @@ def test_a_hub_model_lends_its_tokenizer_and_vectors(tmp_path):
         ({"filter_widths": []}, "at least one"),
         ({"tokens": "letters"}, "mixed, words, characters"),
         ({"variant": "static"}, "needs vectors"),
+        ({"embeddings": ""}, "not empty"),
         ({"config": "nowhere.toml"}, "Cannot read nowhere.toml"),
     ],
 )
 def test_a_setting_that_cannot_work_is_named(tickets, tmp_path, settings, reason):
     with pytest.raises(batchcls.UsageError, match=reason):
         batchcls.train(tickets, model=tmp_path, **settings)
+
+
+def test_settings_may_be_numpy_numbers():
+    given = Settings(seed=np.int64(1), dropout=np.float64(0.25), filter_widths=np.arange(2, 4))
+    assert repr(given) == repr(Settings(seed=1, dropout=0.25, filter_widths=range(2, 4)))
+
+
+@pytest.mark.parametrize(("start", "warned"), [(180, ["50%"]), (200, [])])
+def test_validation_rows_that_are_also_trained_on_get_a_warning(tmp_path, caplog, start, warned):
+    rows = make_tickets(240)
+    rows = rows.set_column(
+        1, "text", [[f"{t} {n}" for n, t in enumerate(rows["text"].to_pylist())]]
+    )
+    batchcls.train(rows[:200], validation=rows[start : start + 40], model=tmp_path, epochs=1)
+    assert [line.split()[0] for line in caplog.messages if "also in the data" in line] == warned
