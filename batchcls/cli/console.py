@@ -1,5 +1,6 @@
 """What a person or a log sees: messages and progress on stderr, then the summary on stdout."""
 
+import io
 import json
 import logging
 import sys
@@ -7,6 +8,7 @@ import time
 from dataclasses import asdict
 from typing import Any
 
+from batchcls.errors import OutputError
 from batchcls.progress import Step
 
 SECONDS_BETWEEN_LINES = 10.0
@@ -79,7 +81,11 @@ def print_summary(summary: Any) -> None:
     """Schedulers keep a task's last line, so nothing may be printed after this."""
     stop()
     is_utf8 = (sys.stdout.encoding or "").lower() == "utf-8" and sys.stdout.isatty()
-    print(json.dumps(asdict(summary), ensure_ascii=not is_utf8), flush=True)
+    try:
+        print(json.dumps(asdict(summary), ensure_ascii=not is_utf8), flush=True)
+    except OSError as error:
+        sys.stdout = io.StringIO()  # Or the next flush would fail too.
+        raise OutputError(f"The run ended, but cannot print its summary: {error}.") from None
 
 
 def _text(record: logging.LogRecord) -> str:

@@ -1,9 +1,11 @@
 """The `batchcls` program: its commands, its signals and its exit codes."""
 
 import gc
+import io
 import os
 import signal
 import sys
+from contextlib import suppress
 from types import FrameType
 
 import typer
@@ -15,7 +17,7 @@ from batchcls.cli.inspect import inspect
 from batchcls.cli.quick import QuickCommand
 from batchcls.cli.score import score
 from batchcls.cli.train import train
-from batchcls.errors import BatchclsError
+from batchcls.errors import BatchclsError, OutputError
 
 app = typer.Typer(
     help="Train a text classifier, then label millions of rows with it.",
@@ -31,6 +33,8 @@ for command in (train, export_onnx, score, evaluate, inspect):
 def main() -> None:
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # Its idle threads spin at start-up.
     gc.set_threshold(200_000)  # Imports make many objects and no garbage.
+    # A daemon may start us with either stream closed.
+    sys.stdout, sys.stderr = sys.stdout or io.StringIO(), sys.stderr or io.StringIO()
     stopped_by: list[int] = []
 
     def stop(number: int, _: FrameType | None) -> None:
@@ -45,7 +49,8 @@ def main() -> None:
     except BatchclsError as error:
         console.print_failure(str(error))
         if summary := getattr(error, "summary", None):
-            console.print_summary(summary)
+            with suppress(OutputError):
+                console.print_summary(summary)
         code = error.exit_code
     except typer.TyperException as error:
         code = _report_usage(error)

@@ -72,6 +72,16 @@ def test_a_failure_is_one_line(run, data, arguments, code, reason):
     assert reason in done.stderr
 
 
+@pytest.mark.skipif(sys.platform != "linux", reason="Needs /dev/full")
+@pytest.mark.parametrize(
+    ("redirect", "code", "lines"), [(">&-", 0, 0), ("2>&-", 0, 0), (">/dev/full", 1, 1)]
+)
+def test_a_closed_or_full_stream_gives_no_traceback(model, redirect, code, lines):
+    command = ["sh", "-c", f'"$0" inspect --model "$1" {redirect}', COMMAND, model]
+    done = subprocess.run(command, capture_output=True, text=True, check=False)
+    assert (done.returncode, done.stderr.count("\n")) == (code, lines)
+
+
 def test_commands_import_only_what_they_need(run, model, data, tmp_path):
     env = {"PYTHONPROFILEIMPORTTIME": "1", "BATCHCLS_MODEL": str(model)}
     helping = imported_by(run("train", "--help", env=env))
