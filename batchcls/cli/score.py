@@ -47,7 +47,7 @@ def score(
         bool, flag("--explain", COLUMNS, "Add the phrases that most drove each label.")
     ] = False,
     prefix: Annotated[
-        str, flag("--prefix", COLUMNS, "Put this before the name of each added column.")
+        str, flag("--prefix", COLUMNS, "Put this before the name of each added column.", "TEXT")
     ] = LabelOptions.prefix,
     min_confidence: MinConfidenceFlag = None,
     target_precision: TargetPrecisionFlag = None,

@@ -91,7 +91,9 @@ def fit_confidence(logits: Scores, truth: Truth) -> tuple[float, Link]:
         penalty = WEIGHT_PRIOR * (sharpness - 1) ** 2 + DOUBT_PRIOR * doubt
         return float(penalty - np.log(np.where(is_right, confidence, 1 - confidence)).sum())
 
-    sharpness, doubt = optimize.minimize(loss, [1, 0.01], bounds=[(0.5, 2), DOUBT_RANGE]).x.tolist()
+    # However well a few rows went, they cannot show that the next is certain.
+    bounds = [(0.5, 2), (1 / (len(truth) + DOUBT_PRIOR), DOUBT_RANGE[1])]
+    sharpness, doubt = optimize.minimize(loss, [1, 0.01], bounds=bounds).x.tolist()
     return sharpness, Link(False, np.full(truth.shape[1], doubt, np.float32))
 
 

@@ -93,6 +93,8 @@ class Classifier:
         """A copy of a pandas DataFrame, index and all, with the columns of `predict` added."""
         import pandas as pd
 
+        if not isinstance(frame, pd.DataFrame):
+            raise UsageError("predict_frame takes a pandas DataFrame. Pass a column to predict.")
         wanted = as_names(text_columns) or self.text_columns
         schema = frame_schema(frame)
         names = resolve_columns(schema, wanted, "The frame", "text_columns")

@@ -2,6 +2,7 @@
 
 import os
 from dataclasses import dataclass
+from numbers import Integral, Real
 
 from batchcls.errors import UsageError
 
@@ -24,13 +25,21 @@ class LabelOptions:
     prefix: str = ""
 
     def __post_init__(self) -> None:
-        if self.top_k is not None and self.top_k < 1:
-            raise UsageError(f"--top-k is {self.top_k}. Pass 1 or more.")
-        if self.min_confidence is not None and not 0 <= self.min_confidence <= 1:
-            raise UsageError(f"--min-confidence is {self.min_confidence}. Pass 0 to 1.")
-        if self.target_precision is not None and not 0 < self.target_precision < 1:
+        if self.top_k is not None and not (isinstance(self.top_k, Integral) and self.top_k >= 1):
+            raise UsageError(f"--top-k is {self.top_k!r}. Pass a whole number, 1 or more.")
+        if self.min_confidence is not None and not _is_share(self.min_confidence):
+            raise UsageError(f"--min-confidence is {self.min_confidence!r}. Pass 0 to 1.")
+        if self.target_precision is not None and not (
+            _is_share(self.target_precision) and 0 < self.target_precision < 1
+        ):
             raise UsageError(
-                f"--target-precision is {self.target_precision}. Pass a share such as 0.95."
+                f"--target-precision is {self.target_precision!r}. Pass a share such as 0.95."
             )
         if self.min_confidence is not None and self.target_precision is not None:
             raise UsageError("--target-precision picks --min-confidence for you. Pass only one.")
+        if not isinstance(self.prefix, str):
+            raise UsageError(f"--prefix is {self.prefix!r}. Pass a string.")
+
+
+def _is_share(value: object) -> bool:
+    return isinstance(value, Real) and 0 <= float(value) <= 1

@@ -122,15 +122,22 @@ def _linear(add: _Graph, weights: Weights, is_softmax: bool) -> str:
     is_difference = is_softmax and unigrams.shape[1] == 2
     if is_difference:
         unigrams, bigrams = np.diff(unigrams).ravel(), np.diff(bigrams).ravel()
-    # One unit serves both tables. Tokens weigh more than pairs, and are few enough for 16 bits.
-    unit = np.float32(max(np.abs(bigrams).max() / 127, np.abs(unigrams).max() / 32_000, 1e-12))
+    # Thresholds feel small errors more than a softmax does, so there a pair's byte is a square
+    # root: finer for the many small weights, at the cost of two more operators.
+    power = 1 if is_softmax else 2
+    # A label's unit serves both tables. Tokens weigh more than pairs, so they get 16 bits.
+    units = [np.abs(bigrams).max(0) / 127**power, np.abs(unigrams).max(0) / 16_000]
+    unit = np.maximum(*units).clip(1e-12)
+    pair_bytes = np.rint(np.sign(bigrams) * np.abs(bigrams / unit) ** (1 / power)).astype(np.int8)
     firsts, seconds = add.shifted(INPUT, 1, 0), add.shifted(INPUT, 0, 1)
     # The product may wrap round, which leaves its low bits as they are.
     pairs = add("Add", add("Mul", firsts, np.int32(BIGRAM_FACTOR)), seconds)
     buckets = add("BitwiseAnd", pairs, np.int32(len(bigrams) - 1))
     of_tokens = _look_up(add, np.rint(unigrams / unit).astype(np.int16), seconds)
-    of_pairs = _look_up(add, np.rint(bigrams / unit).astype(np.int8), buckets)
-    terms = add("Add", of_tokens, add("Cast", of_pairs, to=TensorProto.INT16))
+    of_pairs = add("Cast", _look_up(add, pair_bytes, buckets), to=TensorProto.INT16)
+    if power == 2:
+        of_pairs = add("Mul", of_pairs, add("Abs", of_pairs))
+    terms = add("Add", of_tokens, of_pairs)
     total = add(
         "ReduceSum", add("Cast", terms, to=TensorProto.FLOAT), [1], keepdims=int(is_difference)
     )

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 from safetensors import SafetensorError, safe_open
-from tokenizers import AddedToken, Tokenizer, normalizers
+from tokenizers import AddedToken, Regex, Tokenizer, normalizers
 
 from batchcls.errors import InputError
 from batchcls.model.lexicon import SEPARATOR, Kind, Lexicon
@@ -42,8 +42,10 @@ def borrow(
     theirs = (
         [*step] if hasattr(step, "__len__") else [step] if step else []
     )  # Sequences do not nest.
-    tokenizer.normalizer = normalizers.Sequence([*folding(), *theirs])
-    tokenizer.add_tokens([AddedToken(SEPARATOR, lstrip=True, rstrip=True, normalized=False)])
+    # Some tokenizers make tokens of spaces, and those round a separator are not the text's.
+    spacing = [normalizers.Replace(Regex(r"\s+"), " "), normalizers.Strip()]
+    tokenizer.normalizer = normalizers.Sequence([*folding(), *spacing, *theirs])
+    tokenizer.add_tokens([AddedToken(SEPARATOR, normalized=False)])
     kinds = _kinds(tokenizer, tokens, special, set("".join(words)))
     lexicon = Lexicon(tokenizer.to_str(), kinds, max_length, plain_ascii=is_bert, keeps_words=False)
     return lexicon, tokens, np.pad(table[: len(tokens) - 1], [(1, 0), (0, 0)])

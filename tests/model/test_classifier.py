@@ -58,6 +58,12 @@ def test_what_is_not_a_column_of_texts_is_refused(classifier, texts):
         classifier.predict(texts)
 
 
+@pytest.mark.parametrize("option", [{"top_k": 2.5}, {"min_confidence": "0.5"}, {"prefix": None}])
+def test_an_option_of_the_wrong_type_is_refused(classifier, option):
+    with pytest.raises(batchcls.UsageError):
+        classifier.predict(TEXTS, **option)
+
+
 def test_a_frame_keeps_its_index_and_columns(classifier):
     frame = pd.DataFrame({"n": [1, 2, 3], "text": TEXTS}, index=["b", "a", "b"])
     labelled = classifier.predict_frame(frame, top_k=1)
@@ -93,8 +99,11 @@ def test_top_k_ranks_every_label_behind_the_prediction(classifier, tickets):
 
 def test_min_confidence_leaves_only_doubtful_predictions_null(classifier, tickets):
     plain = classifier.predict(tickets["text"]).to_pylist()
-    cautious = classifier.predict(tickets["text"], min_confidence=0.9).to_pylist()
-    assert cautious == [r | ({"prediction": None} if r["confidence"] < 0.9 else {}) for r in plain]
+    least = sorted(row["confidence"] for row in plain)[100]
+    cautious = classifier.predict(tickets["text"], min_confidence=least).to_pylist()
+    assert cautious == [
+        r | ({"prediction": None} if r["confidence"] < least else {}) for r in plain
+    ]
     assert 0 < sum(row["prediction"] is None for row in cautious) < len(plain) / 2
 
 

@@ -1,6 +1,7 @@
 """Every recipe, kind of token and source of vectors trains, exports twice and scores."""
 
 import gzip
+from collections import Counter
 from pathlib import Path
 
 import numpy as np
@@ -8,8 +9,10 @@ import pyarrow as pa
 import pytest
 
 import batchcls
+from batchcls.model.encoder import Encoder
 from batchcls.storage.location import Location
 from batchcls.training.checkpoint import Checkpoint
+from batchcls.training.hub import borrow
 from batchcls.training.settings import Settings
 from batchcls.training.tokenizer import Speller, suitable_tokenization
 from batchcls.training.vectors import read_vectors
@@ -137,6 +140,14 @@ def test_a_hub_model_lends_its_tokenizer_and_vectors(tmp_path):
     texts = ["[SEP] [PAD]\0parcel", "Где моя посылка?", "ＲＥＦＵＮＤ"]
     predictions = batchcls.Classifier.load(tmp_path).predict(texts)["prediction"].to_pylist()
     assert predictions == ["delivery", None, "billing"]
+
+
+def test_a_tokenizer_that_reads_spaces_gives_a_text_the_same_ids_anywhere():
+    lexicon, *_ = borrow("distilbert/distilgpt2", Counter("late parcel"), max_length=99)
+    texts = pa.array([" late parcel\n", "late  parcel", "", "late parcel", " late parcel\n"])
+    tokens = Encoder(lexicon).encode(texts).tokens
+    assert tokens.lengths.tolist() == [2, 2, 0, 2, 2]
+    assert tokens.flat().tolist() == tokens.flat()[:2].tolist() * 4
 
 
 @pytest.mark.parametrize(
