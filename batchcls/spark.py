@@ -17,6 +17,7 @@ from batchcls.model.file import ModelFile
 from batchcls.model.options import LabelOptions
 from batchcls.parallel import ordered_map
 from batchcls.tables.columns import join_text, resolve_columns
+from batchcls.tables.options import Names, as_names
 
 MODELS_PER_WORKER = 4
 # Spark has no unsigned integers. These are the types in which it reads them from Parquet.
@@ -32,8 +33,8 @@ def label(
     frame: DataFrame,
     model: Classifier | str | os.PathLike[str] | None = None,
     *,
-    text_columns: str | Sequence[str] = (),
-    keep: str | Sequence[str] = (),
+    text_columns: Names = None,
+    keep: Names = None,
     top_k: int | None = LabelOptions.top_k,
     min_confidence: float | None = LabelOptions.min_confidence,
     target_precision: float | None = LabelOptions.target_precision,
@@ -69,10 +70,9 @@ def label(
     return labelled.toDF(*(frame.columns[position] for position in carried), *added.names)
 
 
-def _positions(frame: DataFrame, wanted: str | Sequence[str], option: str) -> list[int]:
+def _positions(frame: DataFrame, wanted: Names, option: str) -> list[int]:
     schema = pa.schema((name, pa.null()) for name in frame.columns)
-    wanted = [wanted] if isinstance(wanted, str) else wanted
-    names = resolve_columns(schema, wanted, "The DataFrame", option)
+    names = resolve_columns(schema, as_names(wanted), "The DataFrame", option)
     for name in names:
         if frame.columns.count(name) > 1:
             raise InputError(f"The DataFrame has several columns named {name!r}. Rename one.")

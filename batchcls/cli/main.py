@@ -7,6 +7,7 @@ import signal
 import sys
 from contextlib import suppress
 from types import FrameType
+from typing import Annotated
 
 import typer
 
@@ -14,13 +15,13 @@ from batchcls.cli import console
 from batchcls.cli.evaluate import evaluate
 from batchcls.cli.export_onnx import export_onnx
 from batchcls.cli.inspect import inspect
-from batchcls.cli.quick import QuickCommand
+from batchcls.cli.quick import QuickCommand, QuickGroup
 from batchcls.cli.score import score
 from batchcls.cli.train import train
 from batchcls.errors import BatchclsError, OutputError
 
 app = typer.Typer(
-    help="Train a text classifier, then label millions of rows with it.",
+    cls=QuickGroup,
     no_args_is_help=True,
     add_completion=False,
     pretty_exceptions_enable=False,
@@ -28,6 +29,23 @@ app = typer.Typer(
 )
 for command in (train, export_onnx, score, evaluate, inspect):
     app.command(cls=QuickCommand)(command)
+
+
+def _show_version(wanted: bool) -> None:
+    if wanted:
+        from importlib.metadata import version
+
+        print(version("batchcls"))
+        raise typer.Exit
+
+
+@app.callback()
+def _before(
+    version: Annotated[
+        bool, typer.Option("--version", help="Show the version.", callback=_show_version)
+    ] = False,
+) -> None:
+    """Train a text classifier, then label millions of rows with it."""
 
 
 def main() -> None:

@@ -1,8 +1,5 @@
 """The labelled rows, checked, split and turned into tokens."""
 
-import logging
-from collections import defaultdict
-from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -12,19 +9,20 @@ from numpy.typing import NDArray
 from scipy import sparse
 
 from batchcls.errors import InputError
-from batchcls.evaluation.truth import distinct_labels, is_multi_label, label_names, truth_matrix
+from batchcls.evaluation.truth import distinct_labels, is_multi_label, truth_matrix
 from batchcls.model.encoder import Encoded, Encoder
 from batchcls.model.tokens import Rows, Tokens
 from batchcls.progress import report_progress
 from batchcls.tables.labelled import LabelledRows
+from batchcls.training.classes import (
+    checked_labels,
+    class_weights,
+    validation_truth,
+    warn_about_classes,
+)
 from batchcls.training.language import Language, learn_language
 from batchcls.training.settings import ClassWeight, Settings
 from batchcls.training.splitting import choose_validation
-
-log = logging.getLogger(__name__)
-
-MOST_LABELS = 2_000
-TINY_CLASS = 10
 
 
 @dataclass(frozen=True)
@@ -86,16 +84,16 @@ class Corpus:
 
 
 def prepare(data: LabelledRows, given: LabelledRows | None, settings: Settings) -> Corpus:
-    labels = _checked_labels(data.labels, settings.label_column)
+    labels = checked_labels(data.labels, settings.label_column)
     truth, _ = truth_matrix(data.labels, labels)
-    _warn_about_classes(labels, truth.sum(0))
+    warn_about_classes(labels, truth.sum(0))
     if given is None:
         is_held = choose_validation(data.texts, truth, settings.seed)
         held_texts, held_truth, names = data.texts.filter(is_held), truth[is_held], labels
     else:
         is_held = np.zeros(len(data.labels), bool)
         held_texts = given.texts
-        held_truth, names = _validation_truth(given.labels, data.labels, labels)
+        held_truth, names = validation_truth(given.labels, data.labels, labels)
     language = learn_language(data.texts, np.flatnonzero(~is_held).tolist(), settings)
     encoder = Encoder(language.lexicon)
     tokens, rows_truncated = _tokenize(encoder, data.texts)
@@ -107,7 +105,7 @@ def prepare(data: LabelledRows, given: LabelledRows | None, settings: Settings) 
         labels=labels,
         label_type=str(distinct_labels(data.labels).type),
         is_multi_label=is_multi_label(data.labels),
-        class_weights=_class_weights(truth.sum(0), settings.class_weight or usual),
+        class_weights=class_weights(truth.sum(0), settings.class_weight or usual),
         language=language,
         everything=everything[np.flatnonzero(readable)],
         training=everything[np.flatnonzero(readable & ~is_held)],
@@ -122,49 +120,6 @@ def prepare(data: LabelledRows, given: LabelledRows | None, settings: Settings) 
     return corpus
 
 
-def listed(names: Sequence[str], most: int = 8) -> str:
-    more = f" and {len(names) - most} more" if len(names) > most else ""
-    return ", ".join(repr(name[:60]) for name in names[:most]) + more
-
-
-def _checked_labels(column: pa.Array, name: str) -> list[str]:
-    labels = label_names(column)
-    if len(labels) < 2:
-        raise InputError(
-            f"Column {name!r} has only one class, or none: {listed(labels)}. "
-            "Add rows of another, or check --label-column."
-        )
-    if len(labels) > MOST_LABELS:
-        raise InputError(
-            f"Column {name!r} has {len(labels):,} different labels, and the limit is "
-            f"{MOST_LABELS:,}. Check that --label-column names the labels, not ids or texts."
-        )
-    return labels
-
-
-def _warn_about_classes(labels: list[str], sizes: NDArray[np.int64]) -> None:
-    spellings = defaultdict(list)
-    for label in labels:
-        spellings[label.casefold()].append(label)
-    if alike := [label for group in spellings.values() if len(group) > 1 for label in group]:
-        log.warning("These labels differ only in case, and stay separate: %s.", listed(alike))
-    if tiny := [label for label, size in zip(labels, sizes, strict=True) if size < TINY_CLASS]:
-        log.warning("These classes are tiny, with under %d rows: %s.", TINY_CLASS, listed(tiny))
-
-
-def _validation_truth(
-    column: pa.Array, training: pa.Array, labels: list[str]
-) -> tuple[sparse.csr_array, list[str]]:
-    if is_multi_label(column) and not is_multi_label(training):
-        raise InputError("--validation has lists of labels, but the data has not. Make them agree.")
-    truth, names = truth_matrix(column, labels)
-    if unseen := names[len(labels) :]:
-        log.warning(
-            "These labels are only in --validation, and count as wrong: %s.", listed(unseen)
-        )
-    return truth, names
-
-
 def _tokenize(encoder: Encoder, texts: pa.ChunkedArray) -> tuple[Tokens, int]:
     parts, rows, truncated = [], 0, 0
     for chunk in texts.chunks:
@@ -173,10 +128,3 @@ def _tokenize(encoder: Encoder, texts: pa.ChunkedArray) -> tuple[Tokens, int]:
         truncated += int(encoded.truncated.sum())
         report_progress("Reading texts", rows := rows + len(chunk), len(texts))
     return Tokens.concatenate(parts), truncated
-
-
-def _class_weights(sizes: NDArray[np.int64], choice: ClassWeight) -> NDArray[np.float32]:
-    if choice == ClassWeight.NONE:
-        return np.ones(len(sizes), np.float32)
-    weights: NDArray[np.float32] = (sizes.mean() / sizes).astype(np.float32)
-    return weights

@@ -4,6 +4,7 @@ import os
 import pty
 import subprocess
 import sys
+from importlib.metadata import version
 
 import pyarrow.parquet as pq
 import pytest
@@ -85,12 +86,10 @@ def test_a_closed_or_full_stream_gives_no_traceback(model, redirect, code, lines
 def test_commands_import_only_what_they_need(run, model, data, tmp_path):
     env = {"PYTHONPROFILEIMPORTTIME": "1", "BATCHCLS_MODEL": str(model)}
     helping = imported_by(run("train", "--help", env=env))
-    scoring = imported_by(
-        run("score", data, tmp_path / "o.parquet", "--explain", "--top-k", 2, env=env)
-    )
+    scoring = imported_by(run("score", data, tmp_path / "o.parquet", "--explain", env=env))
     evaluating = imported_by(run("evaluate", data, "--report", tmp_path / "r.html", env=env))
     assert helping & {"typer", "numpy", "pyarrow"} == {"typer"}
-    assert scoring & {"onnxruntime", "pandas", "scipy", "tensorflow"} == {"onnxruntime"}
+    assert scoring & {"onnxruntime", "pandas", "pydantic", "scipy", "tensorflow"} == {"onnxruntime"}
     assert evaluating & {"sklearn", "tensorflow"} == {"sklearn"}
 
 
@@ -101,6 +100,10 @@ def test_telemetry_is_off_before_onnxruntime_loads():
     )
     env = {name: value for name, value in os.environ.items() if "TELEMETRY" not in name}
     assert subprocess.check_output([sys.executable, "-c", check], env=env, text=True) == "1 False\n"
+
+
+def test_the_version(run):
+    assert run("--version").stdout == version("batchcls") + "\n"
 
 
 def test_a_terminal_gets_a_bar(model, data, tmp_path):

@@ -7,6 +7,8 @@ from pathlib import Path
 import numpy as np
 import pyarrow as pa
 import pytest
+from safetensors.numpy import save_file
+from tokenizers import Tokenizer, models, normalizers
 
 import batchcls
 from batchcls.model.encoder import Encoder
@@ -142,12 +144,17 @@ def test_a_hub_model_lends_its_tokenizer_and_vectors(tmp_path):
     assert predictions == ["delivery", None, "billing"]
 
 
-def test_a_tokenizer_that_reads_spaces_gives_a_text_the_same_ids_anywhere():
-    lexicon, *_ = borrow("distilbert/distilgpt2", Counter("late parcel"), max_length=99)
+def test_a_tokenizer_that_reads_spaces_gives_a_text_the_same_ids_anywhere(tmp_path):
+    vocab = {token: number for number, token in enumerate("Ġlateprc")}
+    tokenizer = Tokenizer(models.BPE(vocab, []))
+    tokenizer.normalizer = normalizers.ByteLevel()
+    tokenizer.save(tmp_path / "tokenizer.json")
+    save_file({"wte.weight": np.eye(len(vocab), dtype="f4")}, tmp_path / "model.safetensors")
+    lexicon, *_ = borrow(str(tmp_path), Counter("late parcel"), max_length=99)
     texts = pa.array([" late parcel\n", "late  parcel", "", "late parcel", " late parcel\n"])
     tokens = Encoder(lexicon).encode(texts).tokens
-    assert tokens.lengths.tolist() == [2, 2, 0, 2, 2]
-    assert tokens.flat().tolist() == tokens.flat()[:2].tolist() * 4
+    assert tokens.lengths.tolist() == [11, 11, 0, 11, 11]
+    assert tokens.flat().tolist() == tokens.flat()[:11].tolist() * 4
 
 
 @pytest.mark.parametrize(
