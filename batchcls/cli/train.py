@@ -96,7 +96,9 @@ def train(
     batch_size: Annotated[
         int | None, _setting("batch-size", FITTING, "Default: to suit the data.")
     ] = None,
-    epochs: Annotated[int | None, _setting("epochs", FITTING, "At most.")] = None,
+    epochs: Annotated[
+        int | None, _setting("epochs", FITTING, "At most. Default: 20, or fewer for large data.")
+    ] = None,
     patience: Annotated[
         int | None, _setting("patience", FITTING, "Epochs without progress.")
     ] = None,

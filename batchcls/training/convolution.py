@@ -17,7 +17,9 @@ from batchcls.training.weights import Array, Weights
 
 log = logging.getLogger(__name__)
 
-BATCHES_WANTED, SMALLEST_BATCH, LARGEST_BATCH = 128, 8, 128
+# Rows, and the batch size that suits them: small data needs steps, and large data needs speed.
+BATCH_SIZES = {1_024: 8, 16_384: 128, 128_000: 128, 512_000: 512}
+MOST_EPOCHS, FEWEST_EPOCHS, ROWS_WORTH_SEEING = 20, 3, 4_000_000
 AVERAGES_PER_EPOCH = 6
 SLOWEST_AVERAGING = 0.15
 PROGRESS = 0.005  # A smaller share off the best loss does not renew the patience.
@@ -48,7 +50,8 @@ def fit_convolution(corpus: Corpus, settings: Settings) -> Convolution:
     watched = corpus.training[random.permutation(len(corpus.training))[:WATCHED_ROWS]]
     history: list[Epoch] = []
     lowest, last_progress = np.inf, 0
-    for number in range(1, settings.epochs + 1):
+    suitable = min(max(ROWS_WORTH_SEEING // len(corpus.training), FEWEST_EPOCHS), MOST_EPOCHS)
+    for number in range(1, (settings.epochs or suitable) + 1):
         trainer.run_epoch(f"Epoch {number}")
         history.append(epoch := _measure(runner, watched, corpus))
         log.info(
@@ -74,7 +77,7 @@ class _Trainer:
         self._examples = corpus.training
         self._word_dropout = settings.word_dropout
         self._batch_size = settings.batch_size or int(
-            np.clip(len(corpus.training) // BATCHES_WANTED, SMALLEST_BATCH, LARGEST_BATCH)
+            np.interp(len(corpus.training), list(BATCH_SIZES), list(BATCH_SIZES.values()))
         )
         self._random = random
         self._averaged = 0

@@ -77,7 +77,7 @@ class Settings:
     word_dropout: float = 0.3
     class_weight: ClassWeight | None = None
     batch_size: int | None = None
-    epochs: int = 20
+    epochs: int | None = None
     patience: int = 2
     learning_rate: float = 0.002
     seed: int = 0

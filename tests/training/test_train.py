@@ -10,6 +10,7 @@ import pytest
 
 import batchcls
 from batchcls.evaluation.truth import truth_matrix
+from batchcls.training.convolution import MOST_EPOCHS
 from batchcls.training.splitting import choose_validation
 from tests.synthetic import TOPICS, make_tickets
 
@@ -40,7 +41,7 @@ def test_it_stops_early_and_keeps_the_best_epoch(classifier):
     facts = classifier.file.card.training
     losses = [epoch["validation_loss"] for epoch in facts["history"]]
     assert facts["best_epoch"] == np.argmin(losses) + 1
-    assert len(losses) < classifier.file.card.settings["epochs"]
+    assert len(losses) < MOST_EPOCHS
 
 
 def test_the_same_seed_gives_the_same_file(quick, tickets):
