@@ -11,6 +11,7 @@ from typing import TypeVar
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
+WAITING = 3  # Items queued, so that the workers go on while the caller is busy with a result.
 CGROUP_ROOT = Path("/sys/fs/cgroup")
 QUOTA_FILES = (("cpu.max",), ("cpu/cpu.cfs_quota_us", "cpu/cpu.cfs_period_us"))  # v2, v1
 
@@ -29,7 +30,7 @@ def granted_cores(cgroup: Path = CGROUP_ROOT) -> int:
 def ordered_map(
     work: Callable[[Item], Result], items: Iterable[Item], threads: int
 ) -> Generator[Result, None, None]:
-    """Yield `work(item)` in order, holding at most `threads + 1` items at a time."""
+    """Yield `work(item)` in order, holding at most `threads + WAITING` items at a time."""
     if threads == 1:
         yield from map(work, items)
         return
@@ -38,7 +39,7 @@ def ordered_map(
     try:
         for item in items:
             pending.append(pool.submit(work, item))
-            if len(pending) > threads:
+            if len(pending) >= threads + WAITING:
                 yield pending.popleft().result()
         while pending:
             yield pending.popleft().result()

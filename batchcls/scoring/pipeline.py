@@ -1,7 +1,7 @@
 """Scoring the planned files as one stream, so that no core waits at a file's end.
 
-The calling thread reads and writes, one pool runs the model, and another finishes each output,
-which is mostly waiting for a disk or a store. Each stage holds a fixed number of chunks.
+The calling thread reads and writes, one pool runs the model, and another uploads remote outputs.
+Each stage holds a fixed number of chunks.
 """
 
 from collections.abc import Iterable, Iterator, Sequence
@@ -16,7 +16,7 @@ from batchcls.scoring.plan import Task
 from batchcls.scoring.receipts import Receipt
 from batchcls.scoring.recipe import Recipe
 
-MAX_COMMITS_AT_ONCE = 4
+UPLOADS_AT_ONCE = 4  # On a local SSD a pool loses more to the GIL than it saves in waiting.
 
 Outcome = Receipt | Failure
 
@@ -26,7 +26,7 @@ def score_files(tasks: Sequence[Task], recipe: Recipe) -> dict[str, Outcome]:
     if not tasks:
         return {}
     threads = recipe.classifier.threads
-    committers = MAX_COMMITS_AT_ONCE if threads > 1 or not tasks[0].output.is_local else 1
+    committers = 1 if tasks[0].output.is_local else UPLOADS_AT_ONCE
     writer = _Writer(recipe, len(tasks))
     with ExitStack() as stages:
         stages.callback(writer.discard_drafts)  # Runs last, when no thread is using them.
