@@ -47,10 +47,10 @@ def judge_fit(card: Card) -> Finding:
 
     if len(history) == 1:
         return warning("Too short to tell", "One epoch shows no trend. Raise --epochs.")
-    if best == card.settings["epochs"]:
+    if best == len(history):
         return warning(
             "Possibly underfitting",
-            "Validation loss was still falling when the epochs ran out. Raise --epochs.",
+            "Validation loss was still falling at the end. Raise --epochs or --patience.",
         )
     if could_be_perfect and validation - guessing < LEAST_GAIN * (1 - guessing):
         return warning(
