@@ -1,5 +1,7 @@
 """`batchcls score`."""
 
+import os
+import platform
 from typing import Annotated
 
 import typer
@@ -78,5 +80,8 @@ def score(
 ) -> None:
     """Label every row of IN and write OUT as Parquet. Safe to kill and rerun."""
     arguments = dict(locals())
+    if (platform.system(), platform.machine()) == ("Linux", "x86_64"):  # Not every build has it.
+        # Arrow's default allocator holds on to a fifth more memory, and is no faster.
+        os.environ.setdefault("ARROW_DEFAULT_MEMORY_POOL", "jemalloc")
     console.start(arguments.pop("quiet"))
     console.print_summary(batchcls.score(**arguments))
