@@ -5,11 +5,8 @@ from benchmarks.speed import MILLION
 from benchmarks.timing import side_by_side
 
 RUNS = {"fasttext": 3, "fasttext-best": 3, "svm": 1, "onnx": 1, "keras": 1}
-NAMES = {
-    "svm": "TF-IDF + SVM",
-    "onnx": "textbook TextCNN, ONNX",
-    "keras": "textbook TextCNN, Keras",
-}
+# The two textbook points all but coincide, so they share a name.
+NAMES = {"svm": "TF-IDF + SVM", "onnx": "textbook TextCNN, in ONNX or Keras", "keras": ""}
 
 
 def frontier(shop, results):
@@ -34,8 +31,8 @@ def draw(points, path):
     for name, point in points.items():
         colour = "#c2410c" if name == "batchcls" else "#475569"
         axes.scatter(*point, color=colour, s=60)
-        lift = -12 if name in ("keras", "fasttext-best") else 5
-        axes.annotate(NAMES.get(name, name), point, (7, lift), textcoords="offset points", c=colour)
+        offset = (-35, -16) if name.startswith("fasttext") else (7, 5)
+        axes.annotate(NAMES.get(name, name), point, offset, textcoords="offset points", c=colour)
     axes.set(xlabel="rows per second, two cores", ylabel="accuracy on ag_news, %")
     axes.set_xlim(0, 1.2 * max(speed for speed, _ in points.values()))
     axes.margins(y=0.2)
