@@ -1,17 +1,12 @@
 """A verdict as the Arrow columns that users get."""
 
-from typing import Any
-
 import numpy as np
 import pyarrow as pa
-from numpy.typing import NDArray
 
 from batchcls.model.card import Card
 from batchcls.model.options import LabelOptions
 from batchcls.model.verdict import Verdict
-from batchcls.tables.arrays import string_array
-
-Mask = NDArray[np.bool_]
+from batchcls.tables.arrays import from_numpy, list_array, string_array
 
 
 class Columns:
@@ -61,20 +56,3 @@ class Columns:
         ]
         pairs = pa.StructArray.from_arrays(children, fields=list(self._ranked))
         return list_array(pairs, known * ranks.shape[1], known)
-
-
-def from_numpy(values: NDArray[Any], valid: Mask | None = None) -> pa.Array:
-    """Unlike `pa.array`, this does not import pandas."""
-    buffers = [_validity(valid), pa.py_buffer(np.ascontiguousarray(values))]
-    return pa.Array.from_buffers(pa.from_numpy_dtype(values.dtype), len(values), buffers)
-
-
-def list_array(items: pa.Array, sizes: NDArray[np.intp], valid: Mask) -> pa.Array:
-    offsets = np.zeros(len(sizes) + 1, np.int32)
-    sizes.cumsum(out=offsets[1:])
-    buffers = [_validity(valid), pa.py_buffer(offsets)]
-    return pa.Array.from_buffers(pa.list_(items.type), len(sizes), buffers, children=[items])
-
-
-def _validity(valid: Mask | None) -> pa.Buffer | None:
-    return None if valid is None else pa.py_buffer(np.packbits(valid, bitorder="little"))

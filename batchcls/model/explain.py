@@ -9,13 +9,12 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from batchcls.model.columns import from_numpy, list_array
 from batchcls.model.encoder import SPACE, Encoder
 from batchcls.model.file import ModelFile
 from batchcls.model.lexicon import HAN, OTHER_UNSPACED
 from batchcls.model.tokens import Rows, Tokens, with_slack
 from batchcls.model.verdict import Verdict
-from batchcls.tables.arrays import string_offsets, text_slices
+from batchcls.tables.arrays import from_numpy, list_array, string_offsets, text_slices
 
 PHRASES = 3
 WORDS_IN_PHRASE = 3

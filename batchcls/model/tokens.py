@@ -8,7 +8,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 PAD = 0  # Exported graphs rely on this id: changing it breaks saved models.
-LONGEST_ROW = 65_535  # Lengths and counts of words are kept in 16 bits.
 
 Ids = NDArray[np.int32]
 Rows = NDArray[np.intp]

@@ -6,10 +6,13 @@ where it is installed, which would double the time of a small run. These do not.
 
 from collections.abc import Sequence
 from itertools import pairwise
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
 from numpy.typing import ArrayLike, NDArray
+
+Mask = NDArray[np.bool_]
 
 
 def string_array(values: Sequence[str]) -> pa.StringArray:
@@ -21,8 +24,23 @@ def string_array(values: Sequence[str]) -> pa.StringArray:
 
 
 def int32_array(values: ArrayLike) -> pa.Int32Array:
-    numbers = np.ascontiguousarray(values, np.int32)
-    return pa.Array.from_buffers(pa.int32(), len(numbers), [None, pa.py_buffer(numbers)])
+    return from_numpy(np.asarray(values, np.int32))
+
+
+def from_numpy(values: NDArray[Any], valid: Mask | None = None) -> pa.Array:
+    buffers = [_validity(valid), pa.py_buffer(np.ascontiguousarray(values))]
+    return pa.Array.from_buffers(pa.from_numpy_dtype(values.dtype), len(values), buffers)
+
+
+def list_array(items: pa.Array, sizes: NDArray[np.intp], valid: Mask) -> pa.Array:
+    offsets = np.zeros(len(sizes) + 1, np.int32)
+    sizes.cumsum(out=offsets[1:])
+    buffers = [_validity(valid), pa.py_buffer(offsets)]
+    return pa.Array.from_buffers(pa.list_(items.type), len(sizes), buffers, children=[items])
+
+
+def _validity(valid: Mask | None) -> pa.Buffer | None:
+    return None if valid is None else pa.py_buffer(np.packbits(valid, bitorder="little"))
 
 
 def string_offsets(strings: pa.StringArray) -> NDArray[np.int32]:

@@ -31,7 +31,8 @@ class ModelFolder:
         return locking_file(self.location / MODEL_FILE)
 
     def refuse_to_replace(self) -> None:
-        if present := [name for name in FILES if name in self._names()]:
+        names = self._names()
+        if present := [name for name in FILES if name in names]:
             raise OutputError(
                 f"{self.location / present[0]} already exists. "
                 "Pass --overwrite to replace the model, or another --model."

@@ -30,18 +30,13 @@ def borrow(
             f"Cannot load {model}: {str(error).splitlines()[0]}. --embeddings takes a vectors "
             "file, or a Hugging Face name or folder with tokenizer.json and model.safetensors."
         ) from None
-    is_bert = [
-        (definition[part] or {}).get("type") for part in ("normalizer", "pre_tokenizer")
-    ] == [
-        "BertNormalizer",
-        "BertPreTokenizer",
-    ]
+    steps = [(definition[part] or {}).get("type") for part in ("normalizer", "pre_tokenizer")]
+    is_bert = steps == ["BertNormalizer", "BertPreTokenizer"]
     tokens, special = _renumber(definition)
     tokenizer = Tokenizer.from_str(json.dumps(definition))
     step: Any = tokenizer.normalizer
-    theirs = (
-        [*step] if hasattr(step, "__len__") else [step] if step else []
-    )  # Sequences do not nest.
+    # Sequences do not nest.
+    theirs = [*step] if hasattr(step, "__len__") else [step] if step else []
     # Some tokenizers make tokens of spaces, and those round a separator are not the text's.
     spacing = [normalizers.Replace(Regex(r"\s+"), " "), normalizers.Strip()]
     tokenizer.normalizer = normalizers.Sequence([*folding(), *spacing, *theirs])

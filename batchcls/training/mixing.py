@@ -12,9 +12,8 @@ from batchcls.training.weights import Array, Gate, Weights
 
 # The weights that suit most data. They decide where validation rows are few.
 CONVOLUTION, LINEAR, SVM, BAYES = 0.4, 0.8, 2.0, 0.25
-OVERRULINGS_HEARD = (
-    0.95  # The gate is wide open for this share of the rows that would change label.
-)
+# The gate is wide open for this share of the rows that would change label.
+OVERRULINGS_HEARD = 0.95
 LEAST_CERTAINTY, MOST_CERTAINTY = 0.7, 0.999
 
 

@@ -39,7 +39,7 @@ WHOLE_NUMBERS = {
     "embedding_size": (1, 4096),
     "filters": (1, 4096),
     "hidden_size": (0, 8192),
-    "max_length": (1, 65_535),
+    "max_length": (1, 65_535),  # Scoring keeps lengths and counts of words in 16 bits.
     "vocab_size": (10, 2_000_000),
     "batch_size": (1, 65_536),
     "epochs": (1, 10_000),
