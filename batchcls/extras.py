@@ -6,7 +6,9 @@ from batchcls.errors import MissingExtraError
 
 EVALUATE = ("sklearn", "jinja2")
 MODULES = {
+    "delta": ("deltalake",),
     "evaluate": EVALUATE,
+    "iceberg": ("pyiceberg",),
     "train": ("tensorflow", "tf2onnx", "safetensors", "huggingface_hub", *EVALUATE),
 }
 

@@ -26,6 +26,7 @@ LAYERS = [
     "cli",
     "__main__",
 ]
+FOR_USERS = ("delta", "evaluate", "iceberg", "spark", "train")
 LAYER_OF = {part: n for n, parts in enumerate(LAYERS) for part in parts.split(" ")}
 MODULES = {
     ".".join(path.relative_to(ROOT).with_suffix("").parts).removesuffix(".__init__"): path
@@ -92,7 +93,7 @@ def test_every_imported_package_is_declared():
         return re.match(r"[\w-]+", requirement)[0].lower().replace("_", "-")
 
     project = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
-    extras = [project["optional-dependencies"][name] for name in ("evaluate", "spark", "train")]
+    extras = [project["optional-dependencies"][name] for name in FOR_USERS]
     declared = {plain(each) for group in (project["dependencies"], *extras) for each in group}
     imported = {name.partition(".")[0] for module in MODULES for name in imports_of(module)}
     homes = packages_distributions()

@@ -24,7 +24,7 @@ from batchcls.training.settings import FITTING, PRECISION, TEACHER, Settings
 
 Data = Annotated[
     list[str],
-    typer.Argument(metavar="DATA...", help="Labelled rows: files, folders, globs or URIs."),
+    typer.Argument(metavar="DATA...", help="Labelled rows: files, folders, globs, tables or URIs."),
 ]
 Current = Annotated[str, typer.Argument(help="The .onnx file that jobs read: a path or a URI.")]
 Handout = Annotated[
@@ -72,17 +72,22 @@ def export_onnx(**options: Any) -> Any:
     threads=THREADS,
 )
 def score(
-    source: Annotated[str, typer.Argument(metavar="IN", help="A file, folder or glob; or a URI.")],
+    source: Annotated[
+        str,
+        typer.Argument(
+            metavar="IN", help="A file, folder or glob; a URI; or a Delta or Iceberg table."
+        ),
+    ],
     target: Annotated[
         str,
         typer.Argument(
             metavar="OUT",
-            help="A folder that mirrors IN; or a .parquet, .csv, .xlsx or .jsonl file.",
+            help="A folder or table that mirrors IN; or a .parquet, .csv, .xlsx or .jsonl file.",
         ),
     ],
     **options: Any,
 ) -> Any:
-    """Label every row of IN and write OUT as Parquet. Safe to kill and rerun."""
+    """Label every row of IN and write OUT. Safe to kill and rerun."""
     if (platform.system(), platform.machine()) == ("Linux", "x86_64"):  # Not every build has it.
         # Arrow's default allocator holds on to a fifth more memory, and is no faster.
         os.environ.setdefault("ARROW_DEFAULT_MEMORY_POOL", "jemalloc")

@@ -57,7 +57,9 @@ def scored(done: batchcls.ScoreSummary) -> Lines:
     files = done.files_scored, done.files_skipped, done.files_failed
     yield "Files: {:,} scored, {:,} up to date, {:,} failed.".format(*files)
     yield from (f"  {failure.error}" for failure in done.failures[1 : SHOWN + 1])
-    if done.orphans_deleted or done.orphans_kept:
+    if done.output_snapshot:
+        yield f"Committed version {done.output_snapshot}, from {done.source_snapshot} of the input."
+    elif done.orphans_deleted or done.orphans_kept:
         yield f"Orphaned outputs: {done.orphans_deleted:,} deleted, {done.orphans_kept:,} kept."
     if done.failures:
         yield "Next: mend what failed, and run it again. It skips what is done."

@@ -11,7 +11,7 @@ import pyarrow as pa
 
 from batchcls.curation.choice import Candidates, doubt_of, most_varied
 from batchcls.curation.options import PickOptions
-from batchcls.curation.sheet import labels_of, refuse_own_input, write_sheet
+from batchcls.curation.sheet import labels_of, write_sheet
 from batchcls.errors import InputError
 from batchcls.evaluation.copies import Fingerprints, fingerprints
 from batchcls.model.classifier import Classifier
@@ -57,10 +57,9 @@ def pick(
     refuse_unknown(options, PickOptions, ColumnOptions, ReadOptions)
     chosen, columns = PickOptions.among(options), ColumnOptions.among(options)
     classifier, output = Classifier.of(model, threads), Location.of(target)
-    refuse_own_input([pool, labelled], output)
     check_handout(output, chosen.overwrite)
     names = [chosen.prefix + name for name in ("suggested_label", "suggested_confidence")]
-    stream = _Pool(pool, classifier, columns, ReadOptions.among(options), names)
+    stream = _Pool(pool, classifier, columns, ReadOptions.among(options), names, output)
     candidates = Candidates(chosen.rows, stream.fingerprints_of(labelled))
     for batch, texts, doubt in ordered_map(stream.judged, stream.batches(), classifier.threads):
         stream.unknown += int(np.isnan(doubt).sum())
@@ -102,6 +101,7 @@ class _Pool:
     columns: ColumnOptions
     reading: ReadOptions
     added: list[str]
+    output: Location
     read: int = 0
     unknown: int = 0
     filtered: int = 0
@@ -109,7 +109,7 @@ class _Pool:
 
     def batches(self) -> Iterator[tuple[pa.RecordBatch, pa.StringArray]]:
         wanted = self.columns.text_columns or self.classifier.text_columns
-        for table in open_all(self.data, self.reading, wanted):
+        for table in open_all(self.data, self.reading, wanted, self.output):
             texts = resolve_columns(table.schema, wanted, table.location, "text_columns")
             keep = self.columns.keep or table.schema.names
             kept = resolve_columns(table.schema, keep, table.location, "keep")
@@ -131,5 +131,5 @@ class _Pool:
         if labelled is None:
             return np.zeros(0, np.uint64)
         reading = replace(self.reading, where=(), format=None)
-        texts = read_texts(labelled, self.classifier.text_columns, reading)
+        texts = read_texts(labelled, self.classifier.text_columns, reading, self.output)
         return fingerprints(pa.chunked_array(map(self.classifier.as_read, texts), pa.string()))

@@ -9,7 +9,7 @@ import numpy as np
 import pyarrow as pa
 
 from batchcls.curation.options import ReviewOptions
-from batchcls.curation.sheet import labels_of, refuse_own_input, write_sheet
+from batchcls.curation.sheet import labels_of, write_sheet
 from batchcls.extras import require_extra
 from batchcls.model.columns import refuse_clashes
 from batchcls.model.text.markup import visible_text
@@ -42,11 +42,12 @@ def review(data: Any, target: str | os.PathLike[str], **options: Any) -> ReviewS
     refuse_unknown(options, ReviewOptions, ReadOptions)
     chosen, output = ReviewOptions.among(options), Location.of(target)
     require_extra("train")
-    refuse_own_input(data, output)
     check_handout(output, chosen.overwrite)
     source = LabelSource(chosen.label_column, chosen.label_separator)
     keep = [*chosen.keep, *chosen.text_columns, *source.columns] if chosen.keep else None
-    rows = read_labelled(data, chosen.text_columns, source, ReadOptions.among(options), keep)
+    rows = read_labelled(
+        data, chosen.text_columns, source, ReadOptions.among(options), keep, output
+    )
     names = [chosen.prefix + name for name in ("suggested_label", "suspicion")]
     refuse_clashes(rows.carried.column_names, names, source_name(data))
     if not chosen.keep_markup:

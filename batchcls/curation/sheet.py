@@ -1,29 +1,13 @@
 """The file that a person gets to work on."""
 
-import os
-from typing import Any
-
 import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from batchcls.errors import UsageError
-from batchcls.storage.listing import find_files
 from batchcls.storage.location import Location
 from batchcls.tables.formats.base import BATCH_ROWS
 from batchcls.tables.handout import handing_out
 from batchcls.tables.label_column import lists_of_mask
-
-
-def refuse_own_input(data: Any, target: Location) -> None:
-    """It would lose the rows that are left out."""
-    if isinstance(data, list | tuple):
-        for each in data:
-            refuse_own_input(each, target)
-    elif isinstance(data, str | os.PathLike):
-        files = find_files(data).files
-        if target.canonical() in (file.location.canonical() for file in files):
-            raise UsageError(f"{target} is both input and output. Write elsewhere.")
 
 
 def labels_of(mask: NDArray[np.bool_], labels: pa.Array, is_multi_label: bool) -> pa.Array:

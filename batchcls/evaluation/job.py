@@ -22,6 +22,7 @@ from batchcls.storage.publishing import output_errors, publishing
 from batchcls.tables.label_column import LabelSource
 from batchcls.tables.labelled import LabelledRows, read_labelled
 from batchcls.tables.options import ReadOptions
+from batchcls.tables.sources import source_name
 
 log = logging.getLogger(__name__)
 
@@ -56,7 +57,11 @@ def evaluate(
     seen = warn_if_trained_on(classifier, rows)
     if page:
         given = data if isinstance(data, list | tuple) else [data]
-        paths = (Location.of(each).name for each in given if isinstance(each, str | os.PathLike))
+        paths = (
+            source_name(each).rpartition("/")[2]
+            for each in given
+            if isinstance(each, str | os.PathLike)
+        )
         source = " and ".join(paths) or "given rows"
         with publishing(page) as path:
             path.write_bytes(

@@ -6,21 +6,25 @@ from contextlib import AbstractContextManager
 from dataclasses import asdict, replace
 from typing import Any
 
+from batchcls.errors import OutputError, UsageError
 from batchcls.model.classifier import Classifier
 from batchcls.model.options import ColumnOptions, LabelOptions
 from batchcls.options import refuse_unknown
-from batchcls.scoring.handout import score_handout
-from batchcls.scoring.mirror.paths import Mirror, mirror_into
+from batchcls.scoring.handout import hand_out_files, hand_out_snapshot
+from batchcls.scoring.lakehouse.job import score_table
+from batchcls.scoring.mirror.paths import SUFFIX, Mirror, mirror_into
 from batchcls.scoring.mirror.plan import make_plan, summarize_plan
 from batchcls.scoring.mirror.run import execute, summarize_result
 from batchcls.scoring.options import RunOptions
 from batchcls.scoring.recipe import Recipe
 from batchcls.scoring.summary import ScoreSummary, raise_or_warn
+from batchcls.storage.lakehouse import is_iceberg_name
 from batchcls.storage.listing import find_files
 from batchcls.storage.location import Location
 from batchcls.storage.locks import locking_file, locking_folders
 from batchcls.storage.publishing import output_errors
 from batchcls.tables.handout import is_handout
+from batchcls.tables.lakehouse.open import has_delta_log, is_table, open_snapshot
 from batchcls.tables.options import ReadOptions
 
 
@@ -32,7 +36,7 @@ def score(
     threads: int | None = None,
     **options: Any,
 ) -> ScoreSummary:
-    """Label every row of a file, folder or glob and write Parquet, as `batchcls score` does.
+    """Label every row of a file, folder, glob or table, as `batchcls score` does.
 
     The `options` are the command's flags. Safe to kill and to rerun. If some files fail, the rest
     are scored before FilesFailedError is raised; it and DriftError carry the summary.
@@ -41,18 +45,9 @@ def score(
     refuse_unknown(options, ColumnOptions, LabelOptions, ReadOptions, RunOptions)
     columns, labelling = ColumnOptions.among(options), LabelOptions.among(options)
     reading, run = ReadOptions.among(options), RunOptions.among(options)
-    output = Location.of(target)
     classifier = Classifier.of(model, threads)
     threshold = classifier.threshold(labelling)
-    recipe = Recipe(classifier, columns, labelling, reading)
-    listing = find_files(source, run.partitions)
-    is_folder = os.fspath(target).endswith("/")
-    with output_errors(output):
-        is_one_file = is_handout(output.name) and not is_folder and output.kind() != "folder"
-    if is_one_file:
-        summary = score_handout(listing, output, recipe, run)
-    else:
-        summary = _score_mirror(mirror_into(listing, output, is_folder=is_folder), recipe, run)
+    summary = _score(source, target, Recipe(classifier, columns, labelling, reading), run)
     summary = replace(
         summary,
         teacher_share=classifier.teacher_share(labelling),
@@ -62,6 +57,33 @@ def score(
     )
     raise_or_warn(summary)
     return summary
+
+
+def _score(
+    source: str | os.PathLike[str], target: str | os.PathLike[str], recipe: Recipe, run: RunOptions
+) -> ScoreSummary:
+    from_table = is_table(source)
+    if is_iceberg_name(target):
+        if not from_table:
+            raise UsageError("Only an Iceberg table can be scored into one. Write to a folder.")
+        return score_table(source, target, recipe, run)
+    output, is_folder = Location.of(target), os.fspath(target).endswith("/")
+    is_named_as_file = is_handout(output.name) or (from_table and output.name.endswith(SUFFIX))
+    with output_errors(output):
+        is_one_file = is_named_as_file and not is_folder and output.kind() != "folder"
+    if from_table and not is_one_file:
+        return score_table(source, target, recipe, run)
+    if from_table:
+        return hand_out_snapshot(open_snapshot(source), output, recipe, run)
+    listing = find_files(source, run.partitions)
+    if is_one_file:
+        return hand_out_files(listing, output, recipe, run)
+    if has_delta_log(output):
+        raise OutputError(
+            f"{output} is a Delta table, which would not show these files, and its vacuum would "
+            "delete them. Write elsewhere, or score a Delta table into it."
+        )
+    return _score_mirror(mirror_into(listing, output, is_folder=is_folder), recipe, run)
 
 
 def _score_mirror(mirror: Mirror, recipe: Recipe, run: RunOptions) -> ScoreSummary:

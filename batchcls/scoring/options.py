@@ -25,7 +25,7 @@ class RunOptions(Options):
 
     partitions: tuple[str, ...] = option(
         several(Values("a folder's name", "PATH", str, os.fspath)),
-        "Only this folder of IN: dt=2027-01-01. Repeatable.",
+        "Only this partition of IN: dt=2027-01-01. Repeatable.",
         RERUNS,
         (),
     )
@@ -39,10 +39,12 @@ class RunOptions(Options):
         "For outputs whose input is gone: keep, delete, or replace in rewritten partitions.",
         RERUNS,
     )
-    overwrite: bool = option(SWITCH, "Replace files that batchcls did not write.", RERUNS, False)
+    overwrite: bool = option(
+        SWITCH, "Replace a file or table that batchcls did not write.", RERUNS, False
+    )
     dry_run: bool = option(SWITCH, "Show the plan; change nothing.", RERUNS, False)
     fail_on_drift: bool = option(
-        SWITCH, "On a drift alarm, exit 3 and withhold _SUCCESS.", TRUST, False
+        SWITCH, "On a drift alarm, exit 3 and withhold _SUCCESS or the commit.", TRUST, False
     )
 
     def __post_init__(self) -> None:

@@ -1,45 +1,41 @@
 """All the input files as one stream of rows, labelled in chunks that suit the model."""
 
-from collections.abc import Generator, Iterator, Sequence
-from contextlib import closing, suppress
+from collections.abc import Callable, Generator, Iterator, Sequence
+from contextlib import AbstractContextManager, closing
 from dataclasses import dataclass
-from functools import cache
+from functools import partial
 from itertools import chain, islice
-from typing import NamedTuple
+from typing import NamedTuple, Protocol, TypeVar
 
 import pyarrow as pa
 
 from batchcls.errors import InputError, StoreDownError
 from batchcls.model.tally import Tally
 from batchcls.parallel import ordered_map
-from batchcls.scoring.recipe import Recipe
-from batchcls.storage.listing import StoredFile
+from batchcls.scoring.recipe import FileColumns, Recipe
 from batchcls.storage.location import Location
 from batchcls.tables.columns import join_text
-from batchcls.tables.formats.base import BATCH_BYTES, BATCH_ROWS, BadRow
-from batchcls.tables.open import open_table
+from batchcls.tables.formats.base import BATCH_BYTES, BATCH_ROWS, BadRow, TableReader
 
 MAX_FILES_IN_CHUNK = 64
 REMOTE_READERS = 6
 SMALL_FILE_BYTES = 1 << 20
 
 
-@dataclass(frozen=True, slots=True)
-class Task:
-    """One file to score. `relative` is the output's path below the root."""
+class Input(Protocol):
+    @property
+    def location(self) -> Location: ...
 
-    source: StoredFile
-    input_path: str
-    output: Location
-    relative: str
-    generation: int
-    reason: str
-    largest_peer: StoredFile
+    @property
+    def size(self) -> int: ...
+
+
+File = TypeVar("File", bound=Input)
+Opener = Callable[[File], AbstractContextManager[tuple[TableReader, FileColumns]]]
 
 
 @dataclass(frozen=True, slots=True)
 class Start:
-    task: Task
     schema: pa.Schema
     row_count: int | None
 
@@ -48,11 +44,12 @@ class Start:
 class Unscored:
     carried: list[pa.Array]
     texts: pa.StringArray
+    schema: pa.Schema
 
 
 @dataclass(frozen=True, slots=True)
 class Scored:
-    columns: list[pa.Array]
+    rows: pa.RecordBatch
     tally: Tally
 
 
@@ -66,42 +63,85 @@ class End:
 class Failure(NamedTuple):
     """Takes the place of a file's `End`, and of its `Start` too if it could not be opened."""
 
-    task: Task
     message: str
 
     @classmethod
-    def of(cls, task: Task, error: InputError) -> "Failure":
+    def of(cls, error: InputError) -> "Failure":
         if isinstance(error, StoreDownError):
             raise error
-        return cls(task, str(error))
+        return cls(str(error))
 
 
 Boundary = Start | End | Failure
 
 
-def read_chunks(
-    tasks: Sequence[Task], recipe: Recipe
+def label_files(
+    files: Sequence[File], open_file: Opener[File], recipe: Recipe
+) -> Generator[tuple[File, Boundary | Scored], None, None]:
+    """Each file's pieces, in order. Close it if it is left unfinished, to stop its threads."""
+    label, number = partial(_label_chunk, recipe=recipe), 0
+    with (
+        closing(_read_chunks(files, open_file)) as chunks,
+        closing(ordered_map(label, chunks, recipe.classifier.threads)) as labelled,
+    ):
+        for piece in chain.from_iterable(labelled):
+            yield files[number], piece
+            number += isinstance(piece, End | Failure)
+
+
+def unless_failed(
+    pieces: Iterator[tuple[File, Boundary | Scored]],
+) -> Iterator[tuple[File, Start | Scored | End]]:
+    """For an output that needs every file."""
+    for file, piece in pieces:
+        if isinstance(piece, Failure):
+            raise InputError(piece.message)
+        yield file, piece
+
+
+def _read_chunks(
+    files: Sequence[File], open_file: Opener[File]
 ) -> Generator[list[Boundary | Unscored], None, None]:
     """Small files share a chunk; a reader's full batch always ends one."""
+
+    def started(file: File) -> Iterator[Boundary | Unscored]:
+        """Starts on a small file at once, as in a store that is nearly all waiting."""
+        pieces = _read(file, open_file)
+        first = list(islice(pieces, 2)) if file.size <= SMALL_FILE_BYTES else []
+        return chain(first, pieces)
+
     chunk: list[Boundary | Unscored] = []
-    rows = size = files = 0
-    readers = 1 if tasks[0].source.location.is_local else REMOTE_READERS
-    with closing(ordered_map(_Reader(recipe).open, tasks, readers)) as opened:
+    rows = size = ended = 0
+    readers = 1 if not files or files[0].location.is_local else REMOTE_READERS
+    with closing(ordered_map(started, files, readers)) as opened:
         for piece in chain.from_iterable(opened):
             chunk.append(piece)
             if isinstance(piece, Unscored):
                 rows += len(piece.texts)
                 size += sum(part.get_total_buffer_size() for part in (piece.texts, *piece.carried))
             elif not isinstance(piece, Start):
-                files += 1
-            if rows >= BATCH_ROWS or size >= BATCH_BYTES or files >= MAX_FILES_IN_CHUNK:
+                ended += 1
+            if rows >= BATCH_ROWS or size >= BATCH_BYTES or ended >= MAX_FILES_IN_CHUNK:
                 yield chunk
-                chunk, rows, size, files = [], 0, 0, 0
+                chunk, rows, size, ended = [], 0, 0, 0
     if chunk:
         yield chunk
 
 
-def label_chunk(chunk: list[Boundary | Unscored], recipe: Recipe) -> list[Boundary | Scored]:
+def _read(file: File, open_file: Opener[File]) -> Iterator[Boundary | Unscored]:
+    try:
+        with open_file(file) as (table, columns):
+            yield Start(columns.output, table.row_count)
+            for batch in filter(len, table.batches([*columns.carried, *columns.text])):
+                texts = join_text(batch, columns.text, file.location)
+                yield Unscored(batch.columns[: len(columns.carried)], texts, columns.output)
+    except InputError as error:
+        yield Failure.of(error)
+    else:
+        yield End(table.empty_rows, table.filtered_rows, table.bad_rows)
+
+
+def _label_chunk(chunk: list[Boundary | Unscored], recipe: Recipe) -> list[Boundary | Scored]:
     """One call of the model, however many files the chunk spans."""
     texts = [piece.texts for piece in chunk if isinstance(piece, Unscored)]
     if not texts:
@@ -113,47 +153,9 @@ def label_chunk(chunk: list[Boundary | Unscored], recipe: Recipe) -> list[Bounda
     for piece in chunk:
         if isinstance(piece, Unscored):
             start, stop = stop, stop + len(piece.texts)
-            added = labelled.columns[start:stop].columns
-            pieces.append(Scored([*piece.carried, *added], labelled.tally(start, stop)))
+            columns = [*piece.carried, *labelled.columns[start:stop].columns]
+            rows = pa.RecordBatch.from_arrays(columns, schema=piece.schema)
+            pieces.append(Scored(rows, labelled.tally(start, stop)))
         else:
             pieces.append(piece)
     return pieces
-
-
-class _Reader:
-    def __init__(self, recipe: Recipe) -> None:
-        self._recipe = recipe
-        self._borrowed_schema = cache(self._borrow_schema)
-
-    def open(self, task: Task) -> Iterator[Boundary | Unscored]:
-        """Starts on a small file at once, as in a store that is nearly all waiting."""
-        pieces = self._read(task)
-        first = list(islice(pieces, 2)) if task.source.size <= SMALL_FILE_BYTES else []
-        return chain(first, pieces)
-
-    def _read(self, task: Task) -> Iterator[Boundary | Unscored]:
-        location, recipe = task.source.location, self._recipe
-        try:
-            with open_table(location, recipe.reading, threads=recipe.classifier.threads) as table:
-                if table.schema.names or table.row_count or any(map(len, table.batches())):
-                    columns = recipe.columns(table.schema, task.source)
-                    batches = table.batches([*columns.carried, *columns.text])
-                else:
-                    columns = recipe.columns(self._borrowed_schema(task.largest_peer), task.source)
-                    batches = iter(())
-                yield Start(task, columns.output, table.row_count)
-                for batch in filter(len, batches):
-                    carried = batch.columns[: len(columns.carried)]
-                    yield Unscored(carried, join_text(batch, columns.text, location))
-        except InputError as error:
-            yield Failure.of(task, error)
-        else:
-            yield End(table.empty_rows, table.filtered_rows, table.bad_rows)
-
-    def _borrow_schema(self, peer: StoredFile) -> pa.Schema:
-        """An empty file names no columns, yet its output may be the one a reader asks for them."""
-        with suppress(InputError), open_table(peer.location, self._recipe.reading) as table:
-            if table.schema.names:
-                return table.schema
-        names = dict.fromkeys([*self._recipe.chosen.keep, *self._recipe.texts])
-        return pa.schema([(name, pa.string()) for name in names])

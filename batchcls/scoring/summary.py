@@ -59,6 +59,8 @@ class ScoreSummary:
     min_confidence: float | None = None
     expected_coverage: float | None = None
     teacher_share: float = 0.0
+    source_snapshot: str | None = None
+    output_snapshot: str | None = None
     model_id: str = ""
     seconds: float = 0.0
 

@@ -1,5 +1,6 @@
 """Recognising a Delta, Iceberg, Hudi or Hive ACID table, whose files are not its rows."""
 
+import os
 import re
 from collections.abc import Iterable
 from contextlib import suppress
@@ -8,10 +9,19 @@ from batchcls.errors import InputError
 from batchcls.storage.folders import Entry, folder_of, list_folder, look_up, map_requests
 from batchcls.storage.location import Location
 
-LOG_FOLDERS = {"_delta_log": "a Delta", ".hoodie": "a Hudi"}
+DELTA_LOG = "_delta_log"
+LOG_FOLDERS = {DELTA_LOG: "a Delta", ".hoodie": "a Hudi"}
+REMEDIES = {
+    "a Delta": "Name that folder itself, and choose rows by partition or by condition.",
+    "an Iceberg": "Name it through its catalogue, as iceberg://CATALOG/namespace.table.",
+}
 ICEBERG_FOLDER = "metadata"
 ICEBERG_FILE = re.compile(r"v?\d.*\.metadata\.json(\.gz)?")
 ACID_FOLDER = re.compile(r"(base|(delete_)?delta_\d{7,})_\d{7}(_\w+)?")
+
+
+def is_iceberg_name(given: str | os.PathLike[str]) -> bool:
+    return isinstance(given, str) and given.lower().startswith("iceberg://")
 
 
 def refuse_tables_among(root: Location, entries: Iterable[Entry]) -> None:
@@ -29,7 +39,8 @@ def refuse_tables_among(root: Location, entries: Iterable[Entry]) -> None:
         if kind:
             raise InputError(
                 f"{root / folder_of(entry.relative)} is {kind} table: read as plain files, it "
-                "would give deleted and duplicate rows. Read it with Spark and batchcls.spark."
+                "would give deleted and duplicate rows. "
+                + REMEDIES.get(kind, "Read it with Spark and batchcls.spark.")
             )
 
 

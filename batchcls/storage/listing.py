@@ -3,7 +3,7 @@
 import os
 from collections.abc import Iterable
 from dataclasses import dataclass, field
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 
 from batchcls.errors import InputError, UsageError
 from batchcls.options import spelt
@@ -67,6 +67,13 @@ class Listing:
     def covers(self, folder: str) -> bool:
         """Whether `folder` is in or below one of the prefixes."""
         return any(each in self.prefixes for each in (folder, *folders_above(folder)))
+
+    def would_hold(self, place: Location, *, is_folder: bool = False) -> bool:
+        """Whether a listing like this one could take in what is written there."""
+        root, path = PurePosixPath(self.root.canonical()), PurePosixPath(place.canonical())
+        return path.is_relative_to(root) and self.glob.selects(
+            str(path.relative_to(root)), is_folder=is_folder
+        )
 
 
 def find_files(source: str | os.PathLike[str], partitions: Iterable[str] = ()) -> Listing:

@@ -90,6 +90,14 @@ class Location:
         shown = self.shown.removesuffix(f"/{name}")
         return Location(self.fs, path, shown if shown not in ("", self.shown) else path, self.store)
 
+    def beside(self, uri: str) -> "Location":
+        """Another place. In the same bucket, it has this one's settings and credentials."""
+        top = self.folders_above()[-1] if self.folders_above() else self
+        plain = re.sub(r"^s3[an]:", "s3:", uri)
+        if not self.is_local and plain.startswith(f"{top.shown}/"):
+            return top / plain.removeprefix(f"{top.shown}/")
+        return Location.of(uri)
+
     @property
     def is_local(self) -> bool:
         return isinstance(self.fs, pafs.LocalFileSystem)
@@ -124,6 +132,11 @@ def _refuse_misspelt(text: str) -> None:
     """Any of these would quietly become a local file or folder."""
     if text == "-":
         raise UsageError("batchcls reads and writes files, not standard streams. Pass a path.")
+    if text.lower().startswith("iceberg:/"):
+        raise UsageError(
+            "An Iceberg table cannot stand here, or is misspelt. Pass a file's path; or, for rows, "
+            "iceberg://CATALOG/namespace.table as a string."
+        )
     if (half := HALF_URI.match(text)) and half[1].lower() != "file":
         scheme = half[1].lower()
         remedy = {"dbfs": "Start it with /dbfs/", "hdfs": "Start it with hdfs://HOST/"}.get(

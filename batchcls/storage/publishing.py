@@ -13,6 +13,7 @@ from batchcls.errors import OutputError
 from batchcls.storage.location import Location
 from batchcls.storage.stores import StoreDown
 
+LONGEST_NAME = 255  # Bytes, on most file systems.
 # Arrow and Spark skip a leading dot; DuckDB skips only what does not end in .parquet.
 TEMPORARY = re.compile(r"\.batchcls-[0-9a-f]{8}-[0-9a-f]{12}\.tmp")
 
@@ -22,6 +23,19 @@ def publishing(location: Location) -> Iterator[Path]:
     """Yield a local path to write to; it becomes `location` if the block ends without an error."""
     stage = _beside if location.is_local else _uploading
     with output_errors(location), stage(location) as path:
+        yield path
+
+
+@contextmanager
+def creating(location: Location) -> Iterator[Path]:
+    """Like `publishing`, for a new name that no one reads until a table's commit has it.
+
+    It has no hidden name, which a vacuum would pass over if the run were killed.
+    """
+    with (
+        output_errors(location),
+        (_in_place if location.is_local else _uploading)(location) as path,
+    ):
         yield path
 
 
@@ -84,6 +98,19 @@ def _beside(location: Location) -> Iterator[Path]:
         temporary.replace(location.path)
     except BaseException:
         temporary.unlink(missing_ok=True)
+        raise
+
+
+@contextmanager
+def _in_place(location: Location) -> Iterator[Path]:
+    path = Path(location.path)
+    path.parent.mkdir(parents=True, exist_ok=True)
+    try:
+        yield path
+        with path.open("rb", buffering=0) as written:
+            os.fsync(written.fileno())
+    except BaseException:
+        path.unlink(missing_ok=True)
         raise
 
 

@@ -65,6 +65,24 @@ class S3(Store):
             time.sleep(wait)
             wait *= 2
 
+    def variables(self) -> dict[str, str]:
+        """The settings, under the names that other clients of S3 know."""
+        given = {
+            "AWS_REGION": self.fs.region,
+            "AWS_ENDPOINT_URL": self._endpoint,
+            "AWS_ALLOW_HTTP": "true" if (self._endpoint or "").startswith("http:") else None,
+            "AWS_ACCESS_KEY_ID": self._settings.get("access_key"),
+            "AWS_SECRET_ACCESS_KEY": self._settings.get("secret_key"),
+        }
+        return {name: value for name, value in given.items() if value}
+
+    @property
+    def _endpoint(self) -> str | None:
+        endpoint: str | None = self._settings.get("endpoint_override")
+        if endpoint and "://" not in endpoint:
+            return f"{self._settings.get('scheme', 'https')}://{endpoint}"
+        return endpoint
+
     def _upload_in_parts(self, source: Path, path: str) -> None:
         """Arrow cannot abort such an upload: it would publish the parts that it had sent."""
         from boto3.exceptions import Boto3Error  # Slow to import, and small outputs do without.
@@ -82,10 +100,7 @@ class S3(Store):
         from boto3 import Session
         from botocore.config import Config
 
-        settings = self._settings
-        endpoint = settings.get("endpoint_override")
-        if endpoint and "://" not in endpoint:
-            endpoint = f"{settings.get('scheme', 'https')}://{endpoint}"
+        settings, endpoint = self._settings, self._endpoint
         config = Config(
             connect_timeout=settings["connect_timeout"],
             read_timeout=UPLOAD_PATIENCE * settings["request_timeout"],

@@ -10,6 +10,7 @@ import pyarrow.compute as pc
 
 from batchcls.errors import InputError
 from batchcls.options import spelt
+from batchcls.storage.location import Location
 from batchcls.tables.columns import as_one_table, is_blank, join_text, resolve_columns
 from batchcls.tables.formats.base import evened
 from batchcls.tables.label_column import LabelSource, joined_labels
@@ -43,13 +44,14 @@ def read_labelled(
     labels: LabelSource | str,
     options: ReadOptions | None = None,
     keep: Sequence[str] | None = (),
+    output: Location | None = None,
 ) -> LabelledRows:
     """`keep` are the columns to carry; None stands for all, and any field that is read."""
     source = labels if isinstance(labels, LabelSource) else LabelSource(str(labels))
     texts, truth, carried = [], [], []
     first_names: list[str] = []
     skipped = filtered = bad = 0
-    for table in open_all(data, options or ReadOptions(), [*text_columns, *source.columns]):
+    for table in open_all(data, options or ReadOptions(), [*text_columns, *source.columns], output):
         text_names, label_names = _columns(table, text_columns, source)
         wanted = [*table.schema.names, *text_names, *label_names] if keep is None else keep
         kept = list(dict.fromkeys(resolve_columns(table.schema, wanted, table.location, "keep")))
@@ -80,14 +82,16 @@ def read_labelled(
     return LabelledRows(*found, skipped, filtered, bad, tuple(first_names), as_one_table(carried))
 
 
-def read_texts(data: Any, wanted: Sequence[str], options: ReadOptions) -> Iterator[pa.StringArray]:
+def read_texts(
+    data: Any, wanted: Sequence[str], options: ReadOptions, output: Location | None = None
+) -> Iterator[pa.StringArray]:
     """The same sources, without labels and as a stream. One that is missing is refused at once."""
 
     def texts_of(table: Reader) -> Iterator[pa.StringArray]:
         columns = resolve_columns(table.schema, wanted, table.location, "text_columns")
         return (join_text(batch, columns, table.location) for batch in table.batches(columns))
 
-    return chain.from_iterable(map(texts_of, open_all(data, options, wanted)))
+    return chain.from_iterable(map(texts_of, open_all(data, options, wanted, output)))
 
 
 def _columns(

@@ -10,7 +10,12 @@ import pyarrow as pa
 from batchcls.errors import InputError
 from batchcls.options import spelt
 from batchcls.storage.location import Location
-from batchcls.tables.formats.base import REMOTE_READ_BYTES, TableReader, explaining_failures
+from batchcls.tables.formats.base import (
+    CHECK_PATH,
+    REMOTE_READ_BYTES,
+    TableReader,
+    explaining_failures,
+)
 from batchcls.tables.formats.csv.reader import CsvReader, RawTsvReader, TsvReader
 from batchcls.tables.formats.excel import ExcelReader
 from batchcls.tables.formats.extensions import format_of
@@ -51,18 +56,25 @@ def open_table(
     `columns_if_empty` as string columns. The `threads` are for a format that is read through to
     learn its schema.
     """
-    with ExitStack() as stack:
+    with open_bytes(location) as source:
         with explaining_failures(location):
-            if location.is_local and not stat.S_ISREG(Path(location.path).stat().st_mode):
-                raise InputError(f"{location} is a device or a pipe. Move it out of the input.")
-            source = stack.enter_context(location.fs.open_input_file(location.path))
-            if not location.is_local and source.size() <= REMOTE_READ_BYTES:
-                source = pa.BufferReader(source.read_buffer())
             layout = options.format or format_of(location.name) or _unnamed(location, source)
             reader = _READERS[layout](location, options, source, threads)
         if not reader.schema.names and reader.row_count == 0:
             reader.schema = pa.schema(dict.fromkeys(columns_if_empty, pa.string()))
         yield reader
+
+
+@contextmanager
+def open_bytes(location: Location, if_missing: str = CHECK_PATH) -> Iterator[pa.NativeFile]:
+    with ExitStack() as stack:
+        with explaining_failures(location, if_missing):
+            if location.is_local and not stat.S_ISREG(Path(location.path).stat().st_mode):
+                raise InputError(f"{location} is a device or a pipe. Move it out of the input.")
+            source = stack.enter_context(location.fs.open_input_file(location.path))
+            if not location.is_local and source.size() <= REMOTE_READ_BYTES:
+                source = pa.BufferReader(source.read_buffer())
+        yield source
 
 
 def _unnamed(location: Location, source: pa.NativeFile) -> Format:

@@ -1,19 +1,24 @@
-"""Rows from wherever they are: files, folders, globs, URIs, DataFrames and Arrow tables."""
+"""Rows from wherever they are: files, folders, globs, tables, DataFrames and Arrow tables."""
 
 import logging
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import AbstractContextManager, nullcontext
+from functools import partial
 from typing import Any
 
 import pyarrow as pa
 
 from batchcls.errors import InputError, UsageError
 from batchcls.options import spelt
+from batchcls.storage.lakehouse import is_iceberg_name
 from batchcls.storage.listing import find_files
 from batchcls.storage.location import Location
 from batchcls.tables.conditions import Conditions
 from batchcls.tables.formats.base import BATCH_ROWS, BadRow, TableReader
 from batchcls.tables.frames import frame_schema, frame_table
+from batchcls.tables.lakehouse.open import is_table, open_snapshot
+from batchcls.tables.lakehouse.reader import open_data_file
 from batchcls.tables.nesting import selected
 from batchcls.tables.open import open_table
 from batchcls.tables.options import Format, ReadOptions
@@ -48,29 +53,38 @@ Reader = TableReader | FrameReader
 def source_name(data: Any) -> str:
     if isinstance(data, list | tuple):
         return " and ".join(map(source_name, data))
-    return str(Location.of(data)) if isinstance(data, str | os.PathLike) else FrameReader.location
+    if not isinstance(data, str | os.PathLike):
+        return FrameReader.location
+    return str(data if is_iceberg_name(data) else Location.of(data))
 
 
-def open_all(data: Any, options: ReadOptions, wanted: Sequence[str]) -> Iterator[Reader]:
-    """Of one source or a list of them. One that is missing is refused at once.
+def open_all(
+    data: Any, options: ReadOptions, wanted: Sequence[str], output: Location | None = None
+) -> Iterator[Reader]:
+    """Of one source or a list of them. One that is missing, or is `output`, is refused at once.
 
     Each reader is good until the next is taken. `wanted` are the columns of an empty file.
     """
     given = data if isinstance(data, list | tuple) else [data]
     if not given:
         raise UsageError("The list of inputs is empty. Pass a path or a DataFrame.")
-    found: list[Location | FrameReader] = []
+    openers: list[Callable[[], AbstractContextManager[Any]]] = []
     for source in given:
-        is_path = isinstance(source, str | os.PathLike)
-        found += _files(source, options.format) if is_path else [FrameReader(source, options)]
+        if not isinstance(source, str | os.PathLike):
+            openers.append(partial(nullcontext, FrameReader(source, options)))
+        elif is_table(source):
+            snapshot = open_snapshot(source)
+            openers += (partial(open_data_file, snapshot, file, options) for file in snapshot.files)
+        else:
+            files = _files(source, options.format)
+            if output and output.canonical() in (file.canonical() for file in files):
+                raise UsageError(f"{output} is both input and output. Write elsewhere.")
+            openers += (partial(open_table, file, options, wanted) for file in files)
 
     def opened() -> Iterator[Reader]:
-        for each in found:
-            if isinstance(each, FrameReader):
-                yield each
-            else:
-                with open_table(each, options, wanted) as table:
-                    yield table
+        for opener in openers:
+            with opener() as table:
+                yield table
 
     return opened()
 

@@ -41,12 +41,13 @@ class TableWriter:
         if self._rows >= ROW_GROUP_ROWS or self._bytes >= ROW_GROUP_BYTES:
             self._flush()
 
-    def finish(self, metadata: Mapping[str, str] | None = None) -> None:
+    def finish(self, metadata: Mapping[str, str] | None = None) -> pq.FileMetaData:
         """Write the rest and the footer, with `metadata` among its keys and values."""
         writer = self._flush()
         if metadata:
             writer.add_key_value_metadata(dict(metadata))
         writer.close()
+        return writer.writer.metadata
 
     def _flush(self) -> pq.ParquetWriter:
         rows = pa.Table.from_batches(self._held, self._schema)

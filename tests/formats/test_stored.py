@@ -13,7 +13,7 @@ import pytest
 
 import batchcls
 from batchcls.model.card import CARD
-from batchcls.scoring.receipts import RECEIPT_KEY
+from batchcls.scoring.mirror.receipts import RECEIPT_KEY
 from batchcls.stored import LaterVersion, StoredFormat, to_json
 
 MODELS = sorted(path.parent for path in Path(__file__).parent.glob("v*/*/model.onnx"))

@@ -15,7 +15,7 @@ import threading
 import time
 
 from batchcls.cli.main import main
-from batchcls.scoring.outputs import Draft
+from batchcls.scoring.drafts import Draft
 from batchcls.storage import publishing
 from batchcls.storage.stores import stream
 

@@ -10,7 +10,7 @@ import pytest
 from batchcls.errors import InputError, OutputError, UsageError
 from batchcls.model.classifier import Classifier
 from batchcls.scoring.job import score
-from batchcls.scoring.receipts import RECEIPT_KEY, read_receipt
+from batchcls.scoring.mirror.receipts import RECEIPT_KEY, read_receipt
 from batchcls.stored import LaterVersion
 from tests.scoring.lakes import counts, parquet_bytes
 from tests.storage.stores import contents, names, put

@@ -100,7 +100,7 @@ def test_a_lakehouse_table_is_refused_from_above_and_within(store, kind, log):
         (store / "lake", ["table/data/dt=1"]),
         *((table / path, []) for path in inside),
     ]:
-        with pytest.raises(InputError, match=f"{kind} table.*Spark"):
+        with pytest.raises(InputError, match=f"{kind} table: read as plain files"):
             found(source, partitions)
 
 

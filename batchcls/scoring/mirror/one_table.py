@@ -13,8 +13,8 @@ import pyarrow as pa
 
 from batchcls.errors import BusyError
 from batchcls.scoring.mirror.paths import Mirror
+from batchcls.scoring.mirror.receipts import Receipt, read_receipt, read_schema
 from batchcls.scoring.mirror.survey import parquet_files
-from batchcls.scoring.receipts import Receipt, read_receipt, read_schema
 from batchcls.scoring.recipe import Recipe
 from batchcls.storage.commits import is_partition
 from batchcls.storage.folders import map_requests

@@ -71,10 +71,7 @@ def mirror_into(listing: Listing, target: Location, *, is_folder: bool) -> Mirro
 
 def _refuse_nesting(listing: Listing, target: Location) -> None:
     inputs, outputs = PurePosixPath(listing.root.canonical()), PurePosixPath(target.canonical())
-    if inputs.is_relative_to(outputs) or (
-        outputs.is_relative_to(inputs)
-        and listing.glob.selects(str(outputs.relative_to(inputs)), is_folder=True)
-    ):
+    if inputs.is_relative_to(outputs) or listing.would_hold(target, is_folder=True):
         raise UsageError(
             f"The input {listing.root} and the output {target} lie inside one another, "
             "so outputs would be read as inputs. Put them side by side."

@@ -5,16 +5,16 @@ from dataclasses import dataclass, field
 from batchcls.errors import OutputError
 from batchcls.options import spelt
 from batchcls.scoring.mirror.orphans import OrphanPlan, judge_orphans
+from batchcls.scoring.mirror.outputs import Task
 from batchcls.scoring.mirror.paths import SUFFIX, Mirror
 from batchcls.scoring.mirror.readiness import unfinished_folders
+from batchcls.scoring.mirror.receipts import Receipt
 from batchcls.scoring.mirror.survey import Survey, survey_output
 from batchcls.scoring.options import RunOptions
-from batchcls.scoring.outputs import LONGEST_NAME
-from batchcls.scoring.receipts import Receipt
 from batchcls.scoring.recipe import Recipe
-from batchcls.scoring.stream import Task
 from batchcls.scoring.summary import FailedFile, PlannedStep, ScoreSummary
 from batchcls.storage.folders import folder_of, with_folders_above
+from batchcls.storage.publishing import LONGEST_NAME
 
 
 @dataclass(frozen=True)
@@ -35,7 +35,6 @@ def make_plan(mirror: Mirror, recipe: Recipe, run: RunOptions) -> Plan:
     unfinished = unfinished_folders(mirror.listing, run.require_success)
     orphans = judge_orphans(mirror, survey, unfinished, run)
     plan = Plan(mirror, survey, orphans, unfinished)
-    largest = max(mirror.listing.files, key=lambda file: file.size)
     for relative, source in mirror.sources.items():
         folder = folder_of(relative)
         if folder in unfinished:
@@ -52,7 +51,9 @@ def make_plan(mirror: Mirror, recipe: Recipe, run: RunOptions) -> Plan:
             reason = "overwritten" if relative in survey.foreign else "new"
         elif not receipt.is_current(input_path, source):
             reason = "input changed"
-        elif not recipe.has_same_options(receipt):
+        elif receipt.bad_rows > recipe.reading.max_bad_rows or not recipe.has_same_options(
+            receipt.model_id, receipt.options
+        ):
             reason = "options changed"
         elif receipt.model_id != recipe.classifier.model_id and not run.new_only:
             reason = "model changed"
@@ -62,7 +63,7 @@ def make_plan(mirror: Mirror, recipe: Recipe, run: RunOptions) -> Plan:
             plan.skipped[relative] = receipt
             continue
         output, generation = mirror.root / relative, orphans.generations[folder]
-        plan.tasks.append(Task(source, input_path, output, relative, generation, reason, largest))
+        plan.tasks.append(Task(source, input_path, output, relative, generation, reason))
     for folder in sorted(unfinished.keys() - with_folders_above(mirror.folders)):
         plan.refused.append(FailedFile(str(mirror.listing.root / folder), unfinished[folder]))
     _refuse_damage(plan, run)

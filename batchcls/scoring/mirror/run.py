@@ -1,16 +1,20 @@
 """Carrying out a plan, in the one order that leaves every `_SUCCESS` true at every moment."""
 
+from collections import defaultdict
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from batchcls.model.classifier import Classifier
 from batchcls.model.tally import Tally
-from batchcls.scoring.drift import find_drift
+from batchcls.scoring.bad_rows import bad_rows_file
+from batchcls.scoring.drift import drift_of
+from batchcls.scoring.inputs import file_opener
 from batchcls.scoring.mirror.markers import Markers
 from batchcls.scoring.mirror.one_table import make_one_table
+from batchcls.scoring.mirror.outputs import score_files
 from batchcls.scoring.mirror.plan import Plan
-from batchcls.scoring.outputs import bad_rows_file, score_files
-from batchcls.scoring.receipts import Receipt
+from batchcls.scoring.mirror.receipts import Receipt
 from batchcls.scoring.recipe import Recipe
 from batchcls.scoring.stream import Failure
 from batchcls.scoring.summary import FailedFile, PartitionDrift, ScoreSummary
@@ -42,10 +46,10 @@ def execute(plan: Plan, recipe: Recipe, fail_on_drift: bool) -> Outcome:
     outermost = (f for f in plan.unfinished if plan.unfinished.keys().isdisjoint(folders_above(f)))
     markers.withdraw(folder_of(folder) for folder in outermost if folder)
 
-    outcomes = score_files(plan.tasks, recipe)
+    outcomes = score_files(plan.tasks, file_opener(plan.mirror.listing.files, recipe), recipe)
     scored = {output: each for output, each in outcomes.items() if isinstance(each, Receipt)}
-    failed = [each for each in outcomes.values() if isinstance(each, Failure)]
-    incomplete = {folder_of(failure.task.relative) for failure in failed} | plan.unfinished.keys()
+    failed = {output: each for output, each in outcomes.items() if isinstance(each, Failure)}
+    incomplete = set(map(folder_of, failed)) | plan.unfinished.keys()
     incomplete |= plan.incomplete
 
     deleted = set(_delete_orphans(plan, incomplete))
@@ -54,15 +58,40 @@ def execute(plan: Plan, recipe: Recipe, fail_on_drift: bool) -> Outcome:
     present = {out: r for out, r in plan.survey.receipts.items() if out not in deleted} | scored
     retyped = make_one_table(plan.mirror, present, recipe)
 
-    drift = find_drift(plan.skipped | scored, recipe.classifier, fail_on_drift)
+    drift = _find_drift(plan.skipped | scored, recipe.classifier, fail_on_drift)
     drifted = {folder for folder, found in drift.items() if found.fails_run}
     markers.withdraw(drifted)
     markers.restore(incomplete | drifted)
 
-    failures = [FailedFile(str(each.task.source.location), each.message) for each in failed]
+    failures = [
+        FailedFile(str(plan.mirror.sources[output].location), each.message)
+        for output, each in failed.items()
+    ]
     return Outcome(
         list(scored.values()), plan.refused + failures, list(drift.values()), deleted, retyped
     )
+
+
+def _find_drift(
+    receipts: dict[str, Receipt], classifier: Classifier, fail_on_drift: bool
+) -> dict[str, PartitionDrift]:
+    """The partitions about which there is something to say, by folder, from their receipts."""
+    partitions: dict[str, dict[str, list[Receipt]]] = defaultdict(lambda: defaultdict(list))
+    for output, receipt in sorted(receipts.items()):
+        partitions[folder_of(output)][receipt.model_id].append(receipt)
+    found = {}
+    for folder, by_model in partitions.items():
+        # Each model knows other words, so what --new-only kept is held to its own baseline.
+        groups = []
+        for model_id, group in by_model.items():
+            is_current = model_id == classifier.model_id
+            baseline = classifier.baseline if is_current else group[0].baseline
+            groups.append(
+                (baseline, sum((receipt.tally for receipt in group), Tally()), is_current)
+            )
+        if drift := drift_of(folder or ".", groups, fail_on_drift):
+            found[folder] = drift
+    return found
 
 
 def _delete_orphans(plan: Plan, incomplete: set[str]) -> list[str]:

@@ -6,9 +6,9 @@ from dataclasses import dataclass, field
 from itertools import islice
 
 from batchcls.errors import OutputError
+from batchcls.scoring.bad_rows import bad_rows_file
 from batchcls.scoring.mirror.paths import SUFFIX, Mirror
-from batchcls.scoring.outputs import bad_rows_file
-from batchcls.scoring.receipts import Receipt, read_receipt
+from batchcls.scoring.mirror.receipts import Receipt, read_receipt
 from batchcls.storage.commits import SUCCESS
 from batchcls.storage.folders import (
     Entry,

@@ -20,6 +20,7 @@ BATCH_BYTES = 2 << 20
 MAX_ROW_BYTES = 16 << 20
 ROW_LIMIT = f"the limit of {MAX_ROW_BYTES >> 20} MiB for one row"
 REMOTE_READ_BYTES = 8 << 20  # Each read is a request.
+CHECK_PATH = "Check the path."
 
 
 @dataclass(frozen=True)
@@ -83,7 +84,7 @@ class TableReader(ABC):
 
 
 @contextmanager
-def explaining_failures(location: Location) -> Iterator[None]:
+def explaining_failures(location: Location, if_missing: str = CHECK_PATH) -> Iterator[None]:
     """Turn what Arrow and the file system raise into one line that names the file."""
     try:
         with location.watching():
@@ -94,7 +95,7 @@ def explaining_failures(location: Location) -> Iterator[None]:
             "Check it and your access, then run again."
         ) from error
     except FileNotFoundError:
-        raise InputError(f"{location} does not exist. Check the path.") from None
+        raise InputError(f"{location} does not exist. {if_missing}") from None
     except (OSError, pa.ArrowException) as error:
         cause = " ".join(str(error).split()).rstrip(".")
         raise InputError(

@@ -52,7 +52,9 @@ class ParquetReader(TableReader):
         return file
 
     def _batches(self, columns: list[str]) -> Iterator[pa.RecordBatch]:
-        schema = pa.schema([self.schema.field(name) for name in columns])
+        return self._read(pa.schema([self.schema.field(name) for name in columns]))
+
+    def _read(self, schema: pa.Schema) -> Iterator[pa.RecordBatch]:
         if any(_holds_dictionary(field.type) for field in schema):
             # Every step copies the whole dictionary, and joining two can overflow their indices.
             return self._row_groups(schema, BATCH_ROWS)

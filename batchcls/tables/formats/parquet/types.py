@@ -33,6 +33,10 @@ def arrow_schema(file: pq.ParquetReader) -> pa.Schema:
     return pa.schema(columns)
 
 
+def with_hidden_type(field: pa.Field, name: str | None) -> pa.Field:
+    return field.with_metadata({_HIDDEN_TYPE: name}) if name else field
+
+
 def refuse_unwritable(carried: pa.Schema, where: object) -> None:
     """A file's times are either all in UTC or all local."""
     for field in carried:

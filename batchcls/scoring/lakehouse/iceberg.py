@@ -1,0 +1,178 @@
+"""Committing to an Iceberg table. A property, which outlasts snapshots, names the ledger."""
+
+import json
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import pyarrow as pa
+from pyiceberg import manifest
+from pyiceberg.conversions import to_bytes
+from pyiceberg.exceptions import (
+    CommitFailedException,
+    NoSuchNamespaceError,
+    TableAlreadyExistsError,
+)
+from pyiceberg.partitioning import partition_record_value
+from pyiceberg.table import Table, TableProperties, Transaction
+from pyiceberg.table.locations import load_location_provider
+from pyiceberg.table.snapshots import Operation, ancestors_of
+from pyiceberg.typedef import Record
+
+from batchcls.errors import OutputError
+from batchcls.scoring.lakehouse.target import MARK, Bounds, NewFile, Target
+from batchcls.tables.lakehouse.iceberg import (
+    ADVICE,
+    Files,
+    IcebergSnapshot,
+    TableName,
+    columns_of,
+    load_iceberg,
+    partition_of,
+)
+from batchcls.tables.lakehouse.snapshot import DataFile, Partition, Snapshot, library_errors
+from batchcls.tables.nesting import selected
+
+LEDGER_PROPERTY = f"{MARK}.ledger"
+
+
+class IcebergTarget(Target):
+    snapshot: IcebergSnapshot | None
+
+    def __init__(self, uri: str) -> None:
+        self._name = TableName.of(uri)
+        self.name, self.snapshot = str(self._name), load_iceberg(self._name)
+        self.ledger_number = None
+        if held := self.snapshot:
+            self.root = held.locations[held.table.location()]
+            if number := held.table.properties.get(LEDGER_PROPERTY):
+                self.ledger_number = int(number)
+
+    def was_only_compacted(self) -> bool:
+        assert self.snapshot
+        table = self.snapshot.table
+        for each in ancestors_of(table.current_snapshot(), table.metadata):
+            if not each.summary or each.summary.operation != Operation.REPLACE:
+                return _ledger_of(each) == self.ledger_number
+        return False
+
+    def begin(self, source: Snapshot, schema: pa.Schema, replaces_all: bool) -> None:
+        assert isinstance(source, IcebergSnapshot)
+        self._replaces_all = replaces_all
+        advice = f"{ADVICE} If that is sound, drop the table, or write to another."
+        with library_errors(OutputError, f"prepare {self}", advice):
+            self._change = self._changed(source, schema) if self.snapshot else self._created(schema)
+            if replaces_all and (not self.snapshot or self._is_repartitioned(source)):
+                with self._change.update_spec() as spec:
+                    for field in source.partitioning:
+                        spec.add_field(*field)
+            metadata = self._change.table_metadata
+            self._schema, self._spec = metadata.schema(), metadata.spec()
+            self._data_path = load_location_provider(
+                metadata.location, metadata.properties
+            ).data_path
+            files = Files(self._change._table)  # A table that is only staged has no other name.
+            self.root, self.data_folder = files[metadata.location], files[self._data_path]
+        columns = columns_of(self._schema, {})
+        self.stored_schema = pa.schema(columns[name].field(with_ids=True) for name in schema.names)
+
+    def split(self, rows: pa.Table) -> Iterator[tuple[Partition, pa.Table]]:
+        (batch,) = rows.combine_chunks().to_batches()
+        keys = {}
+        for field in self._spec.fields:
+            (values,) = selected(batch, [str(self._schema.find_column_name(field.source_id))])
+            transform = field.transform.pyarrow_transform(self._schema.find_type(field.source_id))
+            keys[str(field.field_id)] = transform(values)
+        numbered = pa.table(keys | {"row": pa.arange(0, len(batch))})
+        groups = numbered.group_by(list(keys), use_threads=False).aggregate([("row", "list")])
+        for numbers, key in zip(
+            groups["row_list"], groups.select(list(keys)).to_pylist(), strict=True
+        ):
+            values = [
+                partition_record_value(field, value, self._schema)
+                for field, value in zip(self._spec.fields, key.values(), strict=True)
+            ]
+            yield partition_of(Record(*values), self._spec, self._schema), rows.take(numbers.values)
+
+    def commit(
+        self, added: Sequence[NewFile], removed: Sequence[DataFile], record: dict[str, Any]
+    ) -> str:
+        removed = [] if self._replaces_all else removed  # They went before the schema changed.
+        update = self._change.update_snapshot({MARK: json.dumps(record)})
+        with library_errors(OutputError, f"commit to {self}", ADVICE):
+            with update.overwrite() if removed else update.merge_append() as snapshot:
+                for new in added:
+                    snapshot.append_data_file(self._data_file(new))
+                for file in removed:
+                    snapshot.delete_data_file(file.entry.file)
+            self._change.set_properties({LEDGER_PROPERTY: str(record["ledger"])})
+            try:
+                self._change.commit_transaction()
+            except (CommitFailedException, TableAlreadyExistsError):
+                raise self.busy() from None
+        return str(snapshot.snapshot_id)
+
+    def _created(self, schema: pa.Schema) -> Transaction:
+        catalog, name = self._name.catalog, self._name.table
+        try:
+            return catalog.create_table_transaction(name, schema)
+        except NoSuchNamespaceError:
+            catalog.create_namespace_if_not_exists(name.rpartition(".")[0])
+            return catalog.create_table_transaction(name, schema)
+        except TableAlreadyExistsError:
+            raise self.busy() from None
+
+    def _changed(self, source: IcebergSnapshot, schema: pa.Schema) -> Transaction:
+        assert self.snapshot
+        change = _without_retries(self.snapshot.table).transaction()
+        if self._replaces_all and self.files:
+            with change.update_snapshot().overwrite() as snapshot:
+                for file in self.files:
+                    snapshot.delete_data_file(file.entry.file)
+        if self._is_repartitioned(source):
+            with change.update_spec() as spec:
+                for *_, name in self.snapshot.partitioning:
+                    spec.remove_field(name)
+        wanted = dict(zip(schema.names, schema.types, strict=True))
+        with change.update_schema(allow_incompatible_changes=True) as columns:
+            for field in self.snapshot.schema:
+                if wanted.get(field.name) != field.type:
+                    columns.delete_column(field.name)
+        with change.update_schema() as columns:
+            columns.union_by_name(schema)
+        with change.update_schema() as columns:
+            for name in reversed(schema.names):
+                columns.move_first(name)
+        return change
+
+    def _is_repartitioned(self, source: Snapshot) -> bool:
+        return self.snapshot is not None and self.snapshot.partitioning != source.partitioning
+
+    def _data_file(self, file: NewFile) -> manifest.DataFile:
+        fields: dict[Any, Bounds] = {
+            self._schema.find_field(name): bounds for name, bounds in file.bounds.items()
+        }
+        return manifest.DataFile.from_args(
+            content=manifest.DataFileContent.DATA,
+            file_path=f"{self._data_path}/{file.relative}",
+            file_format=manifest.FileFormat.PARQUET,
+            partition=file.partition.values,
+            record_count=file.rows,
+            file_size_in_bytes=file.size,
+            value_counts={field.field_id: file.rows for field in fields},
+            null_value_counts={field.field_id: b.nulls for field, b in fields.items()},
+            lower_bounds={f.field_id: to_bytes(f.field_type, b.least) for f, b in fields.items()},
+            upper_bounds={f.field_id: to_bytes(f.field_type, b.most) for f, b in fields.items()},
+            spec_id=self._spec.spec_id,
+        )
+
+
+def _ledger_of(snapshot: Any) -> int | None:
+    record = snapshot.summary and snapshot.summary.additional_properties.get(MARK)
+    return int(json.loads(record)["ledger"]) if record else None
+
+
+def _without_retries(table: Table) -> Table:
+    """A retry would put this commit on top of one that it has not seen. This is not stored."""
+    properties = table.properties | {TableProperties.COMMIT_NUM_RETRIES: "0"}
+    table.metadata = table.metadata.model_copy(update={"properties": properties})
+    return table

@@ -1,0 +1,1 @@
+"""Reading Delta and Iceberg tables: their libraries read the log, and ParquetReader the files."""
