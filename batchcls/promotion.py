@@ -1,6 +1,7 @@
 """Replacing the model in use with a candidate, and going back. `docs/schedulers.md` has more."""
 
 import os
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any
 
@@ -21,7 +22,7 @@ from batchcls.storage.location import Location
 from batchcls.storage.locks import locking_file
 from batchcls.storage.publishing import output_errors
 from batchcls.tables.columns import join_text, resolve_columns
-from batchcls.tables.labelled import LabelledRows
+from batchcls.tables.labelled import LabelledRows, read_aside
 from batchcls.tables.options import ReadOptions
 
 if TYPE_CHECKING:
@@ -110,7 +111,7 @@ class _Trial:
         from batchcls.evaluation.comparison import compare  # It needs the extra.
 
         new, theirs = self.candidate, self.truth.text_columns or (old.text_columns if old else ())
-        rows = read_truth(self.holdout, new.file.card, self.truth, self.reading, keep=theirs)
+        rows = self._holdout(theirs)
         after = self._outcomes(new, rows)
         figures = after.figures()
         summary = PromotionSummary(
@@ -142,11 +143,24 @@ class _Trial:
             rows_changed=comparison.rows_changed,
         )
 
-    def refuse_seen(self, trained_on: Any) -> None:
+    def _holdout(self, carried: Sequence[str] = ()) -> LabelledRows:
         card = self.candidate.file.card
-        held = read_truth(self.holdout, card, self.truth, self.reading)
-        trained = read_truth(trained_on, card, TruthOptions(), replace(self.reading, where=()))
-        share = np.isin(fingerprints(held.texts), fingerprints(trained.texts)).mean()
+        try:
+            return read_truth(self.holdout, card, self.truth, self.reading, carried)
+        except InputError:
+            if not carried:
+                raise
+        self._holdout()  # Raises, unless only those columns were at fault.
+        raise InputError(
+            f"The model in use reads {', '.join(map(repr, carried))}, which the holdout lacks. Add "
+            f"that, or pass {spelt('text_columns')} for both models to read the same."
+        )
+
+    def refuse_seen(self, trained_on: Any) -> None:
+        choices = [self.candidate.text_columns, self.truth.text_columns]
+        trained = read_aside(trained_on, list(filter(None, choices)), self.reading)
+        seen = fingerprints(pa.chunked_array(trained, pa.string()))
+        share = np.isin(fingerprints(self._holdout().texts), seen).mean()
         if share > MAX_SHARE_SEEN:
             raise InputError(
                 f"{share:.0%} of the holdout's texts are among the training rows, so it would "

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+import shlex
 from collections.abc import Iterator, Mapping
 from typing import TYPE_CHECKING, Any
 
@@ -28,7 +29,8 @@ def trained(done: batchcls.TrainSummary) -> Lines:
         yield f"The teacher {'helps' if done.teacher.helps else 'is of no help, and is not used'}."
     yield f"Model:  {done.file}"
     yield f"Report: {done.report}"
-    yield 'Next: try it with `batchcls predict "a text"`, or run `batchcls score IN OUT`.'
+    model = f"--model {shlex.quote(done.file)}"
+    yield f'Next: `batchcls predict "a text" {model}`, or `batchcls score IN OUT` with it.'
 
 
 def exported(done: batchcls.ExportSummary) -> Lines:
@@ -64,9 +66,9 @@ def scored(done: batchcls.ScoreSummary) -> Lines:
     if done.failures:
         yield "Next: mend what failed, and run it again. It skips what is done."
     elif any(drift.alarms for drift in done.drift):
-        yield "Next: these rows have drifted, so label some: `batchcls pick IN more.csv`."
+        yield "Next: these rows have drifted, so label some: `batchcls pick IN more.csv --model M`."
     else:
-        yield "Next: the labels are in the output's `prediction` column."
+        yield "Next: the labels are in the output's `prediction` column, after any --prefix."
 
 
 def evaluated(done: batchcls.EvaluationSummary) -> Lines:
@@ -139,7 +141,7 @@ def promoted(done: batchcls.PromotionSummary) -> Lines:
     if done.promoted:
         yield f"Promoted {done.model_id}. Next: `batchcls roll-back` undoes this."
     elif done.passes:
-        yield "It would be promoted. Next: run it without --dry-run."
+        yield "It would be promoted. Next: run it without --dry-run, on an .onnx file as CURRENT."
     else:
         yield "It is worse, so it is not promoted. Next: check its labels with `batchcls review`."
 

@@ -3,7 +3,7 @@
 import os
 import time
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -24,7 +24,8 @@ from batchcls.storage.location import Location
 from batchcls.tables.columns import join_text, resolve_columns
 from batchcls.tables.handout import check_handout
 from batchcls.tables.label_column import LabelSource
-from batchcls.tables.labelled import read_texts
+from batchcls.tables.labelled import no_row_taken, read_aside
+from batchcls.tables.nesting import without_views
 from batchcls.tables.options import ReadOptions
 from batchcls.tables.sources import open_all, source_name
 
@@ -64,6 +65,8 @@ def pick(
     for batch, texts, doubt in ordered_map(stream.judged, stream.batches(), classifier.threads):
         stream.unknown += int(np.isnan(doubt).sum())
         candidates.offer(batch, texts, doubt)
+    if stream.filtered and not stream.read:
+        raise no_row_taken(stream.filtered, source_name(pool))
     if not (best := candidates.best()):
         raise InputError(
             f"{source_name(pool)} has no new text that the model can read. Check "
@@ -117,7 +120,7 @@ class _Pool:
             for batch in table.batches([*kept, *texts]):
                 self.read += len(batch)
                 report_progress("Rows read", self.read)
-                yield batch, join_text(batch, texts, table.location)
+                yield without_views(batch), join_text(batch, texts, table.location)
             self.filtered += table.filtered_rows
             self.bad += len(table.bad_rows)
 
@@ -130,6 +133,6 @@ class _Pool:
     def fingerprints_of(self, labelled: Any) -> Fingerprints:
         if labelled is None:
             return np.zeros(0, np.uint64)
-        reading = replace(self.reading, where=(), format=None)
-        texts = read_texts(labelled, self.classifier.text_columns, reading, self.output)
+        choices = [self.columns.text_columns, self.classifier.text_columns]
+        texts = read_aside(labelled, list(filter(None, choices)), self.reading, self.output)
         return fingerprints(pa.chunked_array(map(self.classifier.as_read, texts), pa.string()))

@@ -2,7 +2,7 @@
 
 import os
 import time
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -51,7 +51,7 @@ def review(data: Any, target: str | os.PathLike[str], **options: Any) -> ReviewS
     names = [chosen.prefix + name for name in ("suggested_label", "suspicion")]
     refuse_clashes(rows.carried.column_names, names, source_name(data))
     if not chosen.keep_markup:
-        rows = replace(rows, texts=pa.chunked_array(map(visible_text, rows.texts.chunks)))
+        rows = rows.with_texts(visible_text)
 
     from batchcls.curation.suspicion import suspect  # It needs the extra.
 

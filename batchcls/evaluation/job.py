@@ -4,9 +4,8 @@ import logging
 import os
 import time
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
-
-import pyarrow as pa
 
 from batchcls.errors import OutputError
 from batchcls.evaluation.copies import share_seen
@@ -19,7 +18,7 @@ from batchcls.model.options import DecisionOptions
 from batchcls.options import COLUMNS, refuse_unknown, spelt
 from batchcls.storage.location import Location
 from batchcls.storage.publishing import output_errors, publishing
-from batchcls.tables.label_column import LabelSource
+from batchcls.tables.label_column import LabelSource, as_lists
 from batchcls.tables.labelled import LabelledRows, read_labelled
 from batchcls.tables.options import ReadOptions
 from batchcls.tables.sources import source_name
@@ -94,12 +93,15 @@ def read_truth(
     """Laid out like the model's training rows, unless `truth` says otherwise."""
     separator = card.label_separator if truth.label_separator is None else truth.label_separator
     labels = LabelSource(truth.label_column or card.label_column, separator)
-    return read_labelled(data, truth.text_columns or card.text_columns, labels, reading, keep)
+    rows = read_labelled(data, truth.text_columns or card.text_columns, labels, reading, keep)
+    if card.rule.is_multi_label and separator != "":
+        return replace(rows, labels=as_lists(rows.labels, set(card.labels)))
+    return rows
 
 
 def warn_if_trained_on(classifier: Classifier, rows: LabelledRows) -> float:
     """Returns about what share of the texts it was trained on."""
-    read = pa.chunked_array(map(classifier.as_read, rows.texts.chunks), pa.string())
+    read = rows.with_texts(classifier.as_read).texts
     if seen := share_seen(read, classifier.file.card.training.texts_sketch):
         log.warning(
             "Model %s was trained on about %s of these texts, so the figures flatter it. "

@@ -31,6 +31,7 @@ from batchcls.scoring.summary import PlannedStep, ScoreSummary
 from batchcls.storage.listing import Listing, StoredFile
 from batchcls.storage.location import Location
 from batchcls.tables.arrays import string_array
+from batchcls.tables.columns import as_first_spelt
 from batchcls.tables.formats.base import BadRow
 from batchcls.tables.handout import check_handout, handing_out
 from batchcls.tables.lakehouse.snapshot import NO_VALUE, Snapshot
@@ -79,11 +80,12 @@ def _every_column(
 ) -> pa.Schema:
     """Of any file, and the keys in its folders' names. These formats let a column's type vary."""
     names: dict[str, None] = {}
+    spellings: dict[str, str] = {}
     for file in files:
         with open_file(file) as (_, columns):
             keep = recipe.chosen.keep
             keys = (key for key in folder_keys(file) if not keep or key in keep)
-            names |= dict.fromkeys([*columns.carried, *keys])
+            names |= dict.fromkeys([*as_first_spelt(columns.carried, spellings), *keys])
     return pa.schema([*((name, pa.null()) for name in names), *recipe.added])
 
 
@@ -121,9 +123,10 @@ def _widened(rows: pa.RecordBatch, schema: pa.Schema, keys: dict[str, str]) -> p
             return pa.nulls(len(rows))
         return pa.repeat(string_array([unquote(keys[name])])[0], len(rows))
 
-    own = rows.schema.names
-    if own == schema.names:
+    if rows.schema.names == schema.names:
         return rows
+    spellings = {name.strip().casefold(): name for name in reversed(schema.names)}
+    rows = rows.rename_columns(own := as_first_spelt(rows.schema.names, spellings))
     return pa.record_batch(
         [rows[n] if n in own else missing(n) for n in schema.names], schema.names
     )

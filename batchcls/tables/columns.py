@@ -1,7 +1,7 @@
 """Finding columns by name, and making one text of them."""
 
 import re
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Sequence
 
 import numpy as np
@@ -11,12 +11,18 @@ import pyarrow.compute as pc
 from batchcls.errors import InputError
 from batchcls.options import spelt
 from batchcls.tables.arrays import string_array, string_offsets
-from batchcls.tables.nesting import is_list, nested_names, path_of, relisted
+from batchcls.tables.nesting import field_named, is_list, nested_names, path_of, relisted
 
 # A reader leaves a sentence under this key of its schema when it had to assume where names are.
 NAMES_HINT = b"batchcls.names_hint"
 # And this key if the names look like a row, which a log must not show.
 NAMES_ARE_DATA = b"batchcls.names_are_data"
+# And this one if a .json file is a single object with others in it.
+IS_ONE_OBJECT = b"batchcls.is_one_object"
+ROWS_REMEDY = (
+    "Save an array of objects, or an object a line: as jq -c '.FIELD[]' does for an array in a "
+    "field, or pandas with orient='records'"
+)
 _MAX_NAMES_SHOWN = 20
 TEXT_TYPES = {
     pa.string(),
@@ -34,7 +40,20 @@ def resolve_columns(
 ) -> list[str]:
     """The schema's names for `wanted`: exact, or else apart from case and surrounding spaces."""
     counts = Counter(schema.names)
+    if option == "text_columns" and IS_ONE_OBJECT in (schema.metadata or {}):
+        _refuse_whole_export(schema, wanted, where)
     return [n if counts[n] == 1 else _resolve(schema, n, where, option) for n in map(str, wanted)]
+
+
+def _refuse_whole_export(schema: pa.Schema, wanted: Sequence[str], where: object) -> None:
+    """All its rows would be joined into one text."""
+    fields = {name.casefold(): name for name in (*schema.names, *nested_names(schema))}
+    found = (fields.get(str(name).strip().casefold()) for name in wanted)
+    if not all(name and field_named(schema, name).type in TEXT_TYPES for name in found):
+        raise InputError(
+            f"{where} is one object, not rows. {ROWS_REMEDY}. If it is one row, pass "
+            f"{spelt('format', 'jsonl')}."
+        )
 
 
 def _resolve(schema: pa.Schema, wanted: str, where: object, option: str) -> str:
@@ -136,16 +155,26 @@ def _joined_items(lists: pa.Array, items: pa.StringArray) -> pa.StringArray:
 
 
 def as_one_table(parts: Sequence[pa.Table]) -> pa.Table:
-    """With every column of any. One whose types cannot be reconciled holds strings."""
-    kinds = defaultdict(list)
-    for field in dict.fromkeys(field for part in parts for field in part.schema):
-        kinds[field.name].append(pa.schema([field]))
-    for name, schemas in kinds.items():
+    """With every column of any, as first spelt. One whose types do not go together has strings."""
+    spellings: dict[str, str] = {}
+    parts = [part.rename_columns(as_first_spelt(part.column_names, spellings)) for part in parts]
+    for name in dict.fromkeys(name for part in parts for name in part.column_names):
         try:
-            pa.unify_schemas(schemas, promote_options="permissive")
+            having = [part.select([name]) for part in parts if name in part.column_names]
+            pa.concat_tables(having, promote_options="permissive")
         except pa.ArrowException:
             parts = [_with_strings(part, name) for part in parts]
     return pa.concat_tables(parts, promote_options="permissive")
+
+
+def as_first_spelt(names: list[str], spellings: dict[str, str]) -> list[str]:
+    """One file's `Text` is another's `text`, unless it has both. New names join `spellings`."""
+    keys = [name.strip().casefold() for name in names]
+    counts = Counter(keys)
+    return [
+        spellings.setdefault(key, name) if counts[key] == 1 else name
+        for key, name in zip(keys, names, strict=True)
+    ]
 
 
 def _with_strings(table: pa.Table, name: str) -> pa.Table:

@@ -19,7 +19,8 @@ from batchcls.storage.locks import locking_file
 from batchcls.storage.publishing import output_errors, publishing
 from batchcls.tables.arrays import string_array
 from batchcls.tables.columns import decoded
-from batchcls.tables.nesting import is_list, relisted
+from batchcls.tables.formats.excel import OWN_SHEET
+from batchcls.tables.nesting import is_list, relisted, retyped
 from batchcls.tables.writer import TableWriter
 
 Write = Callable[[pa.RecordBatch], None]
@@ -118,7 +119,7 @@ def _workbook(path: Path, schema: pa.Schema) -> Iterator[Write]:
 
     with TemporaryDirectory() as spool:
         book = xlsxwriter.Workbook(path, {"constant_memory": True, "tmpdir": spool})
-        sheet = book.add_worksheet()
+        sheet = book.add_worksheet(OWN_SHEET)
         sheet.freeze_panes(1, 0)
         add(schema.names)
         yield write
@@ -142,8 +143,22 @@ def _flat(column: pa.Array) -> pa.Array:
         empty, comma, no_label = string_array(["", ", ", "[]"])
         items = column.flatten().cast(pa.string()).fill_null(empty)
         joined = pc.binary_join(relisted(column, items), comma)
+        if pc.match_substring_regex(items, "[,;|]").true_count:
+            return _quoting(relisted(column, items))
         return pc.if_else(pc.equal(joined, empty), no_label, joined)  # A blank would be no answer.
-    return pa.array([None if v is None else _json(v) for v in column.to_pylist()], pa.string())
+    return pa.array([None if v is None else _json(v) for v in _values(column)], pa.string())
+
+
+def _quoting(lists: pa.ListArray) -> pa.StringArray:
+    """Those with a separator in an item as JSON, which reads back as it was."""
+
+    def cell(items: list[str]) -> str:
+        is_plain = items and not any(separator in item for item in items for separator in ",;|")
+        return ", ".join(items) if is_plain else _json(items)
+
+    return pa.array(
+        [None if each is None else cell(each) for each in lists.to_pylist()], pa.string()
+    )
 
 
 def _defused(cells: pa.Array) -> pa.Array:
@@ -158,7 +173,13 @@ def _defused(cells: pa.Array) -> pa.Array:
 def _values(column: pa.Array) -> list[Any]:
     if column.type == pa.float32():  # Or 0.9 would be 0.8999999761581421.
         column = column.cast(pa.string()).cast(pa.float64())
-    return list(map(_plain, column.to_pylist()))
+    # Python's times end in the year 9999, and have no nanoseconds.
+    kind = retyped(column.type, lambda leaf: pa.string() if _is_time(leaf) else leaf)
+    return list(map(_plain, (column if kind == column.type else column.cast(kind)).to_pylist()))
+
+
+def _is_time(kind: pa.DataType) -> bool:
+    return bool(pa.types.is_timestamp(kind) or pa.types.is_date(kind) or pa.types.is_time(kind))
 
 
 def _plain(value: Any) -> Any:

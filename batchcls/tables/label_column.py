@@ -1,7 +1,10 @@
 """A column of labels, reduced to strings, integers or booleans, or lists of them."""
 
+import json
 import logging
-from collections.abc import Sequence
+import re
+from collections.abc import Container, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import reduce
 from typing import Any
@@ -20,12 +23,14 @@ log = logging.getLogger(__name__)
 
 YES, NO = ["1", "1.0", "true", "yes", "y", "x"], ["0", "0.0", "false", "no", "n"]
 _WHOLE = r"^(-?\d+)\.0+$"  # pandas writes integers so as soon as one is missing.
+_DEFUSED = r"^'([=+@-])"  # As our own CSV files keep a label from being run as a formula.
+_ERRORS = ["#N/A", "#REF!", "#VALUE!", "#NAME?", "#DIV/0!", "#NUM!", "#NULL!"]  # A spreadsheet's.
 
 
 @dataclass(frozen=True)
 class LabelSource:
     column: str | Sequence[str]
-    """Or several, which each say whether a row has the label of their name."""
+    """Or several, which each hold a label, or say whether a row has the label of their name."""
 
     separator: str | None = None
 
@@ -36,10 +41,10 @@ class LabelSource:
     def labels(self, batch: pa.RecordBatch, where: object) -> pa.Array:
         """From its columns."""
         if batch.num_columns > 1:
-            return _ticked(batch, self.columns, where)
+            return _of_several_columns(batch, self.columns, where)
         what, values = f"{where}: column {batch.schema.names[0]!r}", decoded(batch[0])
         if self.separator and values.type in TEXT_TYPES:
-            values = _split(_single_labels(values, what), self.separator)
+            values = _split(_single_labels(values, what), re.escape(self.separator))
         return clean_labels(values, what)
 
 
@@ -58,28 +63,63 @@ def _kept(lists: pa.ListArray, is_kept: pa.BooleanArray) -> pa.ListArray:
     return pa.ListArray.from_arrays(offsets, lists.values.filter(is_kept), mask=lists.is_null())
 
 
-def _split(cells: pa.StringArray, separator: str) -> pa.ListArray:
+def _split(cells: pa.StringArray, separator: str, whole: Container[str] = ()) -> pa.ListArray:
+    """At this pattern, but not those that are `whole`."""
+    distinct = cells.drop_null().unique()
+    lists = [[cell] if cell in whole else _items(cell, separator) for cell in distinct.to_pylist()]
+    return pa.array(lists, pa.list_(pa.string())).take(pc.index_in(cells, distinct))
+
+
+def _items(cell: str, separator: str) -> list[str]:
     """A cell may be a list as Python, JSON or PostgreSQL writes one."""
-    bare = pc.replace_substring_regex(cells, r"^(?s:\[(.*)\]|\{(.*)\})$", r"\1\2")
-    lists = pc.split_pattern(bare, separator)
-    quoted = r"""^\s*(?:'(.*)'|"(.*)")\s*$"""
-    return relisted(lists, pc.replace_substring_regex(lists.flatten(), quoted, r"\1\2"))
+    if cell.startswith('["'):
+        with suppress(ValueError):
+            return list(map(str, json.loads(cell)))
+    parts = re.split(separator, re.sub(r"(?s)^(?:\[(.*)\]|\{(.*)\})$", r"\1\2", cell))
+    return [re.sub(r"""^\s*(?:'(.*)'|"(.*)")\s*$""", r"\1\2", part) for part in parts]
 
 
-def _ticked(batch: pa.RecordBatch, names: list[str], where: object) -> pa.ListArray:
-    """A row in which all are blank has not been labelled."""
-    ticks, blanks = [], []
-    for name, column in zip(names, batch.columns, strict=True):
-        what = f"{where}: column {name!r}"
-        cells = pc.utf8_lower(_single_labels(column, what).cast(pa.string()))
-        if others := set(cells.drop_null().unique().to_pylist()) - {*YES, *NO}:
-            raise InputError(
-                f"{what} holds {min(others)[:40]!r}, but with several label columns each must hold "
-                f"1 or 0, or true or false. Pass {spelt('label_column')} once if it holds names."
-            )
-        ticks.append(pc.is_in(cells, string_array(YES)).to_numpy(zero_copy_only=False))
-        blanks.append(cells.is_null())
-    return lists_of_mask(np.stack(ticks, 1), string_array(names), reduce(pc.and_, blanks))
+def as_lists(labels: pa.Array, known: Container[str]) -> pa.Array:
+    """Where labels are known to come in lists: a sheet has each list in a cell."""
+    if pa.types.is_list(labels.type):
+        return labels
+    if labels.type == pa.string():
+        return clean_labels(_split(labels, "[,;|]", known), "")
+    return pa.ListArray.from_arrays(int32_array(np.arange(len(labels) + 1)), labels)
+
+
+def _of_several_columns(batch: pa.RecordBatch, names: list[str], where: object) -> pa.ListArray:
+    """They hold ticks or, as in Jira's exports, names. If all are blank the row has no answer."""
+    cells = [
+        _single_labels(column, f"{where}: column {name!r}").cast(pa.string())
+        for name, column in zip(names, batch.columns, strict=True)
+    ]
+    is_blank_row = reduce(pc.and_, (column.is_null() for column in cells))
+    found = [set(pc.utf8_lower(column.drop_null().unique()).to_pylist()) for column in cells]
+    others = {
+        n: each for n, values in zip(names, found, strict=True) if (each := values - {*YES, *NO})
+    }
+    if not others:
+        ticks = [pc.is_in(pc.utf8_lower(column), string_array(YES)) for column in cells]
+        mask = np.stack([each.to_numpy(zero_copy_only=False) for each in ticks], 1)
+        return lists_of_mask(mask, string_array(names), is_blank_row)
+    if any(values and values <= {*YES, *NO} for values in found) or any(map(_has_both, found)):
+        name = next(iter(others))
+        raise InputError(
+            f"{where}: column {name!r} holds {min(others[name])[:40]!r}, but with several label "
+            "columns each must hold 1 or 0, or true or false; or all must hold names. Correct it, "
+            f"or check {spelt('label_column')}."
+        )
+    by_row = np.arange(len(cells) * len(batch)).reshape(len(cells), -1).T.ravel()
+    offsets = int32_array(np.arange(len(batch) + 1) * len(cells))
+    lists = pa.ListArray.from_arrays(
+        offsets, pa.concat_arrays(cells).take(by_row), mask=is_blank_row
+    )
+    return _kept(lists, lists.values.is_valid())
+
+
+def _has_both(values: set[str]) -> bool:
+    return not (values.isdisjoint(YES) or values.isdisjoint(NO))
 
 
 def lists_of_mask(mask: Any, labels: pa.Array, is_missing: pa.Array | None = None) -> pa.ListArray:
@@ -94,7 +134,8 @@ def _single_labels(values: pa.Array, what: str) -> pa.Array:
         return values
     if kind in TEXT_TYPES:
         trimmed = pc.utf8_trim_whitespace(as_text(values, what, "label_column"))
-        return _nulled(is_blank(trimmed), trimmed)
+        plain = pc.replace_substring_regex(trimmed, _DEFUSED, r"\1")
+        return _nulled(pc.or_kleene(is_blank(plain), pc.is_in(plain, string_array(_ERRORS))), plain)
     if pa.types.is_floating(kind) or pa.types.is_decimal(kind):
         try:  # pandas turns a column of integers into floats as soon as one is missing.
             return _nulled(values.is_null(nan_is_null=True), values).cast(pa.int64())
@@ -114,7 +155,9 @@ def joined_labels(chunks: list[pa.Array], where: str) -> pa.Array:
     """One array from the cleaned labels of many files, which need not quite agree on the type."""
     if not any(pa.types.is_list(chunk.type) for chunk in chunks):
         return _of_one_type(chunks, where)
-    lists = list(map(_as_lists, chunks))
+    listed = (chunk.flatten().unique() for chunk in chunks if pa.types.is_list(chunk.type))
+    known = {label for labels in listed for label in labels.to_pylist()}
+    lists = [as_lists(chunk, known) for chunk in chunks]
     items = _of_one_type([chunk.flatten() for chunk in lists], where)
     sizes = np.concatenate([np.diff(np.from_dlpack(chunk.offsets)) for chunk in lists])
     if sizes.min() == sizes.max() > 1 and _are_ticks(items, sizes[0]):
@@ -155,9 +198,3 @@ def _whole(labels: pa.Array) -> pa.Array:
     return (
         pc.replace_substring_regex(labels, _WHOLE, r"\1") if labels.type == pa.string() else labels
     )
-
-
-def _as_lists(labels: pa.Array) -> pa.Array:
-    if pa.types.is_list(labels.type):
-        return labels
-    return pa.ListArray.from_arrays(int32_array(np.arange(len(labels) + 1)), labels)

@@ -1,7 +1,7 @@
 """Texts with their labels, for training and evaluation."""
 
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
 from itertools import chain
 from typing import Any
 
@@ -14,6 +14,7 @@ from batchcls.storage.location import Location
 from batchcls.tables.columns import as_one_table, is_blank, join_text, resolve_columns
 from batchcls.tables.formats.base import evened
 from batchcls.tables.label_column import LabelSource, joined_labels
+from batchcls.tables.nesting import without_views
 from batchcls.tables.options import ReadOptions
 from batchcls.tables.sources import Reader, open_all, source_name
 
@@ -36,6 +37,9 @@ class LabelledRows:
     text_columns: tuple[str, ...]
     carried: pa.Table
     """The rows' own columns, as far as they were asked for."""
+
+    def with_texts(self, change: Callable[[pa.StringArray], pa.StringArray]) -> "LabelledRows":
+        return replace(self, texts=pa.chunked_array(map(change, self.texts.chunks), pa.string()))
 
 
 def read_labelled(
@@ -64,15 +68,12 @@ def read_labelled(
             if usable.true_count:
                 texts.append(text.filter(usable) if usable.false_count else text)
                 truth.append(label.filter(usable))
-                carried.append(pa.table(batch.select(kept).filter(usable)))
+                carried.append(pa.table(without_views(batch.select(kept)).filter(usable)))
         skipped, filtered = skipped + table.empty_rows, filtered + table.filtered_rows
         bad += len(table.bad_rows)
     where = source_name(data)
     if filtered and not (texts or skipped):
-        raise InputError(
-            f"{spelt('where')} takes none of the {filtered:,} rows of {where}. "
-            "Check its values, and their case."
-        )
+        raise no_row_taken(filtered, where)
     if not texts:
         raise InputError(
             f"{where} has no row with both a text and a label ({skipped} lack one). "
@@ -82,16 +83,38 @@ def read_labelled(
     return LabelledRows(*found, skipped, filtered, bad, tuple(first_names), as_one_table(carried))
 
 
-def read_texts(
-    data: Any, wanted: Sequence[str], options: ReadOptions, output: Location | None = None
-) -> Iterator[pa.StringArray]:
+def no_row_taken(rows: int, where: str) -> InputError:
+    return InputError(
+        f"{spelt('where')} takes none of the {rows:,} rows of {where}. "
+        "Check its values, and their case."
+    )
+
+
+def read_texts(data: Any, wanted: Sequence[str], options: ReadOptions) -> Iterator[pa.StringArray]:
     """The same sources, without labels and as a stream. One that is missing is refused at once."""
+    return chain.from_iterable(_texts(each, [wanted]) for each in open_all(data, options, wanted))
 
-    def texts_of(table: Reader) -> Iterator[pa.StringArray]:
+
+def read_aside(
+    data: Any,
+    choices: Sequence[Sequence[str]],
+    options: ReadOptions,
+    output: Location | None = None,
+) -> Iterator[pa.StringArray]:
+    """Texts to compare the main input with. Each file gives the first choice of columns it has."""
+    tables = open_all(data, replace(options, where=()), choices[0], output, is_aside=True)
+    return chain.from_iterable(_texts(table, choices) for table in tables)
+
+
+def _texts(table: Reader, choices: Sequence[Sequence[str]]) -> Iterator[pa.StringArray]:
+    wanted, *others = choices
+    try:
         columns = resolve_columns(table.schema, wanted, table.location, "text_columns")
-        return (join_text(batch, columns, table.location) for batch in table.batches(columns))
-
-    return chain.from_iterable(map(texts_of, open_all(data, options, wanted, output)))
+    except InputError:
+        if others:
+            return _texts(table, others)
+        raise
+    return (join_text(batch, columns, table.location) for batch in table.batches(columns))
 
 
 def _columns(

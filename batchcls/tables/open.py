@@ -90,5 +90,5 @@ def _unnamed(location: Location, source: pa.NativeFile) -> Format:
         f"The name of {location} does not say how its rows are laid out. Pass {spelt('format')} "
         "with lines (a text a line), label-tab-text, fasttext (__label__x text), class-files "
         "(one <class>.txt per class), class-folders (a folder per class, a text a file), csv, "
-        "tsv or jsonl."
+        "tsv or jsonl. If it holds no rows, move it away, or choose the others with a glob."
     )

@@ -4,6 +4,7 @@ import logging
 import os
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, nullcontext
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -16,6 +17,7 @@ from batchcls.storage.listing import find_files
 from batchcls.storage.location import Location
 from batchcls.tables.conditions import Conditions
 from batchcls.tables.formats.base import BATCH_ROWS, BadRow, TableReader
+from batchcls.tables.formats.extensions import format_of
 from batchcls.tables.frames import frame_schema, frame_table
 from batchcls.tables.lakehouse.open import is_table, open_snapshot
 from batchcls.tables.lakehouse.reader import open_data_file
@@ -59,15 +61,23 @@ def source_name(data: Any) -> str:
 
 
 def open_all(
-    data: Any, options: ReadOptions, wanted: Sequence[str], output: Location | None = None
+    data: Any,
+    options: ReadOptions,
+    wanted: Sequence[str],
+    output: Location | None = None,
+    is_aside: bool = False,
 ) -> Iterator[Reader]:
     """Of one source or a list of them. One that is missing, or is `output`, is refused at once.
 
     Each reader is good until the next is taken. `wanted` are the columns of an empty file.
+    A `format` that some sources need does not overrule the extensions of the others, or of those
+    that are read aside from the main input.
     """
     given = data if isinstance(data, list | tuple) else [data]
     if not given:
         raise UsageError("The list of inputs is empty. Pass a path or a DataFrame.")
+    paths = [str(source) for source in given if isinstance(source, str | os.PathLike)]
+    goes_by_name = is_aside or not all(map(_named_format, paths))
     openers: list[Callable[[], AbstractContextManager[Any]]] = []
     for source in given:
         if not isinstance(source, str | os.PathLike):
@@ -76,10 +86,15 @@ def open_all(
             snapshot = open_snapshot(source)
             openers += (partial(open_data_file, snapshot, file, options) for file in snapshot.files)
         else:
-            files = _files(source, options.format)
+            own = (
+                replace(options, format=None)
+                if goes_by_name and _named_format(str(source))
+                else options
+            )
+            files = _files(source, own.format)
             if output and output.canonical() in (file.canonical() for file in files):
                 raise UsageError(f"{output} is both input and output. Write elsewhere.")
-            openers += (partial(open_table, file, options, wanted) for file in files)
+            openers += (partial(open_table, file, own, wanted) for file in files)
 
     def opened() -> Iterator[Reader]:
         for opener in openers:
@@ -87,6 +102,10 @@ def open_all(
                 yield table
 
     return opened()
+
+
+def _named_format(path: str) -> Format | None:
+    return format_of(path.partition("?")[0] if "://" in path else path)
 
 
 def _files(source: str | os.PathLike[str], layout: Format | None) -> list[Location]:

@@ -87,10 +87,6 @@ def _pool(
     return explained()
 
 
-def _visible(rows: LabelledRows) -> LabelledRows:
-    return replace(rows, texts=pa.chunked_array(map(visible_text, rows.texts.chunks), pa.string()))
-
-
 def _build(
     rows: LabelledRows,
     held: LabelledRows | None,
@@ -108,7 +104,8 @@ def _build(
     from batchcls.training.text.vocabulary import vocabulary_text
 
     if not settings.keep_markup:
-        rows, held, pool = _visible(rows), held and _visible(held), map(visible_text, pool)
+        rows, held = rows.with_texts(visible_text), held and held.with_texts(visible_text)
+        pool = map(visible_text, pool)
     dataset = prepare(rows, held, settings)
     lender = file_lender(rows.texts, dataset.lesson.distinct, settings)
     name = suitable_teacher(rows.texts) if settings.teacher == "auto" else settings.teacher

@@ -86,6 +86,41 @@ def test_what_a_sheet_cannot_hold_is_refused(source, classifier, tmp_path, monke
     monkeypatch.setattr(handout, "SHEET_ROWS", 3)
     with pytest.raises(batchcls.OutputError, match="too much for one sheet"):
         batchcls.score(source, out, model=classifier)
-    with pytest.raises(batchcls.UsageError, match="the input is a folder"):
+    with pytest.raises(batchcls.UsageError, match="would be read as input"):
         batchcls.score(tmp_path, out, model=classifier)
     assert not out.exists()
+
+
+def test_a_folder_gives_one_file_with_every_column_and_its_keys(tmp_path, classifier):
+    for day, header in (("dt=1", "id,text"), ("dt=a%2Fb", "Text,more")):
+        (tmp_path / "in" / day).mkdir(parents=True)
+        (tmp_path / "in" / day / "rows.csv").write_text(f"{header}\nrefund,late\n")
+    batchcls.score(tmp_path / "in", out := tmp_path / "all.jsonl", model=classifier)
+    rows = [list(json.loads(line).items())[:5] for line in out.read_text().splitlines()]
+    assert [name for name, _ in rows[0]] == ["id", "text", "dt", "more", "prediction"]
+    assert [[value for _, value in row] for row in rows] == [
+        ["refund", "late", "1", None, "delivery"],
+        [None, "refund", "a/b", "late", "billing"],
+    ]
+
+
+def test_markup_stays_text_in_a_sheet_and_any_time_can_be_written(tmp_path, classifier):
+    times = pa.array([[2**58]], pa.list_(pa.timestamp("us")))
+    table = pa.table(
+        {"text": ["<r>R&D refund</r>"], "far": times, "fine": pa.array([1], "timestamp[ns]")}
+    )
+    pq.write_table(table, source := tmp_path / "in.parquet")
+    batchcls.score(source, sheet := tmp_path / "out.xlsx", model=classifier)
+    assert openpyxl.load_workbook(sheet).active["A2"].value == "<r>R&D refund</r>"
+    batchcls.score(source, lines := tmp_path / "out.jsonl", model=classifier)
+    row = json.loads(lines.read_text())
+    assert row["far"][0].startswith("11103-") and row["fine"].endswith(".000000001")
+
+
+def test_a_condition_on_a_key_does_not_empty_other_partitions(lake):
+    ids = lake.add("dt=1/a.parquet", "dt=2/a.parquet")
+    lake.score(where="dt=1")
+    with pytest.raises(batchcls.OutputError, match=r"no row of dt=1.*`partitions`"):
+        lake.score(where="dt=2")
+    lake.score(partitions="dt=2")
+    assert lake.ids() == ids

@@ -15,6 +15,7 @@ from batchcls.scoring.recipe import Recipe
 from batchcls.scoring.summary import FailedFile, PlannedStep, ScoreSummary
 from batchcls.storage.folders import folder_of, with_folders_above
 from batchcls.storage.publishing import LONGEST_NAME
+from batchcls.tables.conditions import excluding_folder
 
 
 @dataclass(frozen=True)
@@ -66,13 +67,22 @@ def make_plan(mirror: Mirror, recipe: Recipe, run: RunOptions) -> Plan:
         plan.tasks.append(Task(source, input_path, output, relative, generation, reason))
     for folder in sorted(unfinished.keys() - with_folders_above(mirror.folders)):
         plan.refused.append(FailedFile(str(mirror.listing.root / folder), unfinished[folder]))
-    _refuse_damage(plan, run)
+    _refuse_damage(plan, recipe.reading.where, run)
     return plan
 
 
-def _refuse_damage(plan: Plan, run: RunOptions) -> None:
+def _refuse_damage(plan: Plan, where: tuple[str, ...], run: RunOptions) -> None:
     replaced = [task.relative for task in plan.tasks if task.reason != "new"]
     plan.mirror.protect_inputs([*replaced, *plan.orphans.delete])
+    for task in () if run.overwrite else plan.tasks:
+        earlier = plan.survey.receipts.get(task.relative)
+        folder = excluding_folder(where, task.source.location.path)
+        if folder and earlier and earlier.tally.rows:
+            raise OutputError(
+                f"{spelt('where')} takes no row of {folder}, and would empty {task.output}. To "
+                f"score some partitions and keep the rest, pass {spelt('partitions')} or a glob in "
+                f"its place; to empty the rest, pass {spelt('overwrite', True)}."
+            )
     foreign = [relative for relative in replaced if relative in plan.survey.foreign]
     if foreign and not run.overwrite:
         others = f" (and so for {len(foreign) - 1:,} more)" if len(foreign) > 1 else ""

@@ -4,7 +4,7 @@ import codecs
 import io
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 import pyarrow as pa
@@ -73,15 +73,19 @@ class TextReader(TableReader):
         size = self._source.size()
         if not size:
             return
-        stream = pa.input_stream(
-            self._source.get_stream(0, size),
-            compression=compression_of(self.location.name),
-            buffer_size=None if self.location.is_local else min(size, REMOTE_READ_BYTES),
-        )
-        if self.options.encoding == "utf-8":
-            chunks = iter(lambda: stream.read(BLOCK_BYTES), b"")
+
+        def opened() -> pa.NativeFile:
+            return pa.input_stream(
+                self._source.get_stream(0, size),
+                compression=compression_of(self.location.name),
+                buffer_size=None if self.location.is_local else min(size, REMOTE_READ_BYTES),
+            )
+
+        # Our own CSV files say what they are, whatever --encoding the other inputs need.
+        if self.options.encoding == "utf-8" or opened().read(3) == codecs.BOM_UTF8:
+            chunks = iter(partial(opened().read, BLOCK_BYTES), b"")
         else:
-            chunks = self._recoded(stream)
+            chunks = self._recoded(opened())
         yield next(chunks, b"").removeprefix(codecs.BOM_UTF8)
         yield from chunks
 

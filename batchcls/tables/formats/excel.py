@@ -1,9 +1,11 @@
 """One sheet of an Excel workbook. As in CSV, every column is a string."""
 
 import datetime
+import logging
 import re
 import warnings
 import zipfile
+import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from itertools import chain, islice
@@ -17,10 +19,14 @@ from batchcls.options import spelt
 from batchcls.tables.arrays import string_array
 from batchcls.tables.columns import distinct_names
 from batchcls.tables.formats.base import BadRow, TableReader, evened
-from batchcls.tables.formats.csv.header import looks_like_a_row, named_schema
+from batchcls.tables.formats.csv.header import is_made_up, looks_like_a_row, named_schema
 
+log = logging.getLogger(__name__)
+
+OWN_SHEET = "batchcls"
 MOST_UNPACKED_BYTES = 2 << 30
 SAMPLE_ROWS, ROWS_AT_ONCE = 200, 256
+_DAMAGE = (zipfile.BadZipFile, zlib.error, EOFError, LookupError, ParseError, TypeError, ValueError)
 _ESCAPED = re.compile("_x(00[01][0-9A-F]|005F)_")  # As a workbook holds control characters.
 
 
@@ -35,9 +41,10 @@ class ExcelReader(TableReader):
             self.row_count = 0
             return pa.schema([])
         (number, first), rest = start[0], [cells for _, cells in start[1:]]
-        names = [cell.strip() for cell in first] if self.options.header else []
+        has_header = self.options.header or is_made_up(first[0])
+        names = [cell.strip() for cell in first] if has_header else []
         width = max(map(len, [first, *rest]))
-        self._rows = chain(start[self.options.header :], self._rows)
+        self._rows = chain(start[has_header:], self._rows)
         distinct = distinct_names(names + [""] * (width - len(names)))
         if not self.options.header:
             return pa.schema(dict.fromkeys(distinct, pa.string()))
@@ -56,6 +63,12 @@ class ExcelReader(TableReader):
             sheet.reset_dimensions()  # Some programs state wrong ones.
         if wanted := self.options.sheet:
             chosen = [sheet for sheet in sheets if sheet.title.casefold() == wanted.casefold()]
+            if not chosen and len(sheets) == 1:  # The flag may be meant for another input.
+                if sheets[0].title != OWN_SHEET:
+                    log.warning(
+                        "%s has no sheet %r, so its only one is read.", self.location, wanted
+                    )
+                return sheets[0]
         else:
             shown = [sheet for sheet in sheets if sheet.sheet_state == "visible"]
             chosen = [sheet for sheet in shown if any(map(_cells, sheet.values))] or sheets[:1]
@@ -96,7 +109,7 @@ class ExcelReader(TableReader):
         try:
             with warnings.catch_warnings(action="ignore"):  # Of styles that it does not know.
                 yield
-        except (zipfile.BadZipFile, LookupError, ParseError, TypeError, ValueError):
+        except _DAMAGE:
             raise InputError(
                 f"{self.location} is not a whole .xlsx workbook, or has a password. Open it, and "
                 "save it as .xlsx without one, or as CSV."

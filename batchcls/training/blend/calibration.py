@@ -39,6 +39,12 @@ class Link:
         probabilities: Scores = plain * (1 - self.doubt) + self.floor
         return probabilities
 
+    def rescaled(self, confidence: Scores, other: "Link") -> Scores:
+        """Without multi-label: a confidence under the `other` link, as this one would give it."""
+        plain = (confidence - other.floor[0]) / (1 - other.doubt[0])
+        own: Scores = plain * (1 - self.doubt[0]) + self.floor[0]
+        return own
+
     def likelihoods(self, probabilities: Scores, truth: Truth) -> Scores:
         """The probability given to what was true: `[rows, 1]`, or `[rows, labels]`."""
         if self.is_multi_label:

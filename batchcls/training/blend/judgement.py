@@ -45,6 +45,8 @@ def judge(parts: Sequence[Array], dataset: Dataset, mixer: Mixer) -> Judgement:
         other_mix, other_rule = _fit_on(np.setdiff1d(rows, own), parts, dataset, mixer)
         probabilities[own] = other_mix.probabilities([part[own] for part in parts])
         decision.put(own, other_rule.decide(probabilities[own]))
+        if not dataset.is_multi_label:  # Or a threshold might lie above all that the model gives.
+            decision.confidence[own] = mix.link.rescaled(decision.confidence[own], other_mix.link)
     likelihoods = mix.link.likelihoods(probabilities[rows], dataset.truth[rows])
     error = float((decision.mask(len(dataset.labels)) != dataset.truth).mean())
     return Judgement(mix, rule, probabilities, decision, float(-np.log(likelihoods).mean()), error)

@@ -16,6 +16,7 @@ from scipy import sparse
 from batchcls.errors import InputError
 from batchcls.evaluation.truth import is_multi_label, label_names, truth_matrix
 from batchcls.options import spelt
+from batchcls.tables.label_column import as_lists
 from batchcls.tables.labelled import LabelledRows
 from batchcls.training.settings import ClassWeight, Settings
 
@@ -126,6 +127,8 @@ def validation_truth(
         raise InputError(
             f"{spelt('validation')} has lists of labels, but the data has not. Make them agree."
         )
+    if is_multi_label(training):
+        column = as_lists(column, set(labels))
     truth, names = truth_matrix(column, labels)
     if unseen := names[len(labels) :]:
         log.warning(

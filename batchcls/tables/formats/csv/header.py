@@ -67,6 +67,11 @@ def named_schema(names: list[str], first_row: str, is_like_a_row: bool) -> pa.Sc
     return pa.schema(fields, {NAMES_HINT: hint})
 
 
+def is_made_up(first_row: str) -> bool:
+    """Whether it starts as the header does that we write for rows which had none."""
+    return bool(re.match(r'"?column_\d+\b', first_row))
+
+
 def _may_separate(separator: str, line: bytes) -> bool:
     return separator.encode() in line or line.count(b'"') % 2 == 1
 

@@ -11,7 +11,13 @@ from batchcls.options import spelt
 from batchcls.tables.arrays import string_array
 from batchcls.tables.formats.base import MAX_ROW_BYTES, ROW_LIMIT, BadRow, evened
 from batchcls.tables.formats.blocks import Block, TextReader, encoding_remedy, shown
-from batchcls.tables.formats.csv.header import Header, are_blank, named_schema, read_header
+from batchcls.tables.formats.csv.header import (
+    Header,
+    are_blank,
+    is_made_up,
+    named_schema,
+    read_header,
+)
 from batchcls.tables.formats.csv.native import end_of_sound_records, parse_natively
 from batchcls.tables.formats.csv.strict import Dialect, Record, split_records
 
@@ -54,7 +60,7 @@ class CsvReader(TextReader):
             raise InputError(f"{where} is not valid {encoding}. {encoding_remedy()}.") from None
         if header is None:
             raise InputError(f"{where} has a stray quote or no names. {self._quotes_remedy}.")
-        if not self.options.header:
+        if not self.options.header and not is_made_up(raw.decode()):
             header, raw = (
                 header.unnamed(),
                 lines[0] if lines[0].lstrip(b'"')[:4] == b"sep=" else b"",

@@ -16,6 +16,7 @@ import pyarrow.json as arrow_json
 
 from batchcls.errors import InputError
 from batchcls.parallel import ordered_map
+from batchcls.tables.columns import IS_ONE_OBJECT, ROWS_REMEDY
 from batchcls.tables.formats.base import BadRow, evened
 from batchcls.tables.formats.blocks import Block, TextReader
 from batchcls.tables.formats.jsonl.array import as_lines, starts_an_array
@@ -36,15 +37,21 @@ class JsonLinesReader(TextReader):
         threads = self._threads if self._source.size() > _WORTH_THREADS else 1
         with closing(ordered_map(_tried, blocks, threads)) as trials:
             self.row_count = sum(starmap(self._survey, trials))
-        return pa.schema(self._shape.arrow_fields(final=True))
+        schema, name = pa.schema(self._shape.arrow_fields(final=True)), self.location.name
+        # Spark calls its JSON Lines part-*.json.
+        is_json = ".json." in f"{name.lower()}." and not name.startswith("part-")
+        is_lone = (
+            is_json and self.row_count == 1 and not self.options.format and self._unit == "line"
+        )
+        has_others = any(kind.num_fields for kind in schema.types)
+        return schema.with_metadata({IS_ONE_OBJECT: ""}) if is_lone and has_others else schema
 
     def _chunks(self) -> Iterator[bytes]:
         chunks = super()._chunks()
         start = next(chunks, b"")
         if re.match(rb"\s*{\s*\n", start):
             raise InputError(
-                f"{self.location} is one object over several lines, not rows. Save an array of "
-                "objects, or an object a line, as jq -c '.FIELD[]' does for an array in a field."
+                f"{self.location} is one object over several lines, not rows. {ROWS_REMEDY}."
             )
         if not starts_an_array(start):
             return chain([start], chunks)
