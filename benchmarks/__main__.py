@@ -4,7 +4,7 @@ import argparse
 import sys
 from pathlib import Path
 
-from benchmarks import accuracy, curation, frontier, scale, speed, teacher, trust
+from benchmarks import accuracy, curation, frontier, scale, speed, tables, teacher, trust
 from benchmarks.results import Results
 from benchmarks.workshop import Workshop
 
@@ -23,6 +23,7 @@ SUITES = {
         speed.spark,
         scale.shapes,
         scale.small_files,
+        tables.tables,
         scale.training,
         scale.big_training,
         frontier.frontier,

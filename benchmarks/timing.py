@@ -43,8 +43,12 @@ def measure(command):
 
 
 def side_by_side(*commands, runs=3):
-    """The commands take turns. Each gets its median time and its highest peak of memory."""
-    rounds = [[measure(command) for command in commands] for _ in range(runs)]
+    """The commands take turns."""
+    return median_of([[measure(command) for command in commands] for _ in range(runs)])
+
+
+def median_of(rounds):
+    """For each command, its median time and its highest peak of memory."""
     return [
         Timing(
             statistics.median(timing.seconds for timing in timings),

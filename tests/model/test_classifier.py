@@ -114,3 +114,8 @@ def test_a_target_precision_holds_on_new_rows_or_is_refused(classifier):
     assert 0 < result.rows_unlabelled < 2000
     with pytest.raises(batchcls.ModelError, match="out of reach"):
         classifier.predict(TEXTS, target_precision=0.9999)
+
+
+def test_no_threshold_on_offer_is_above_what_the_model_can_give(classifier):
+    clearest = classifier.predict(list(TOPICS.values()))["confidence"].to_pylist()
+    assert classifier.file.card.precision_curve.confidence[-1] <= max(clearest) + 1e-5

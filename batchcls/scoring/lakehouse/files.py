@@ -94,7 +94,7 @@ class NewFiles:
             yield output
 
     def _start(self, result: Result, partition: Partition) -> _Output:
-        relative = join(partition.name, f"{FILE_PREFIX}{os.urandom(16).hex()}.parquet")
+        relative = join(partition.folder, f"{FILE_PREFIX}{os.urandom(16).hex()}.parquet")
         self._started.append(relative)
         location = self._target.data_folder / relative
         self._drafts[relative] = Draft(location, self._target.stored_schema, creating)

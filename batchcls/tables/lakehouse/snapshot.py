@@ -15,6 +15,7 @@ from numpy.typing import NDArray
 
 from batchcls.errors import BatchclsError, InputError
 from batchcls.storage.location import Location
+from batchcls.storage.publishing import LONGEST_NAME
 from batchcls.tables.formats.parquet.types import with_hidden_type
 from batchcls.tables.lakehouse.columns import Column
 
@@ -28,7 +29,7 @@ Positions = NDArray[np.int64]
 @dataclass(frozen=True)
 class Partition:
     name: str
-    """As a Hive folder, which some readers take the values from. Empty without partitioning."""
+    """Such as `dt=2027-01-01/country=DE`. Empty without partitioning."""
 
     values: Any = field(compare=False)
     """As the table's library has them."""
@@ -37,6 +38,11 @@ class Partition:
     def of(cls, spelt: Mapping[str, str | None], values: Any) -> "Partition":
         pairs = ((key, NO_VALUE if value is None else value) for key, value in spelt.items())
         return cls("/".join("=".join(map(_escaped, pair)) for pair in pairs), values)
+
+    @property
+    def folder(self) -> str:
+        """In ASCII, without which polars cannot read a Delta table on S3."""
+        return "/".join(quote(name, safe="%=")[:LONGEST_NAME] for name in self.name.split("/"))
 
 
 def is_selected(partition: str, wanted: str) -> bool:
