@@ -20,7 +20,7 @@ from batchcls.tables.formats.parquet.types import with_hidden_type
 from batchcls.tables.lakehouse.columns import Column
 
 NO_VALUE = "__HIVE_DEFAULT_PARTITION__"
-_SPECIAL = re.compile(r"[^\w.\x80-\U0010ffff-]")
+_SPECIAL = re.compile(r"(?![\w.-])[\x00-\x7f]")
 _LOGIN = re.compile(r"(?<=://)[^/@\s]*:[^@\s]*@")
 
 Positions = NDArray[np.int64]
