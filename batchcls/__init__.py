@@ -21,7 +21,7 @@ if TYPE_CHECKING:
     from batchcls.evaluation.job import evaluate
     from batchcls.evaluation.summary import EvaluationSummary
     from batchcls.model.classifier import Classifier
-    from batchcls.model.description import Description, inspect
+    from batchcls.model.file.description import Description, inspect
     from batchcls.promotion import PromotionSummary, promote, roll_back
     from batchcls.scoring.job import score
     from batchcls.scoring.summary import DriftError, FilesFailedError, ScoreSummary
@@ -35,7 +35,7 @@ logging.getLogger(__name__).addHandler(logging.NullHandler())
 # Each name is imported on first use, so that `import batchcls` costs next to nothing.
 _HOMES = {
     "Classifier": "model.classifier",
-    "Description": "model.description",
+    "Description": "model.file.description",
     "DriftError": "scoring.summary",
     "EvaluationSummary": "evaluation.summary",
     "ExportSummary": "training.summary",
@@ -47,7 +47,7 @@ _HOMES = {
     "TrainSummary": "training.summary",
     "evaluate": "evaluation.job",
     "export_onnx": "training.export.job",
-    "inspect": "model.description",
+    "inspect": "model.file.description",
     "pick": "curation.pick",
     "promote": "promotion",
     "review": "curation.review",

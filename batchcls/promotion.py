@@ -14,9 +14,9 @@ from batchcls.evaluation.job import read_truth, warn_if_trained_on
 from batchcls.evaluation.options import TOLERANCE, PromotionOptions, TruthOptions
 from batchcls.extras import require_extra
 from batchcls.model.classifier import Classifier
-from batchcls.model.file import ModelFile
+from batchcls.model.file.opening import ModelFile
+from batchcls.model.file.slot import Slot
 from batchcls.model.options import DecisionOptions
-from batchcls.model.slot import Slot
 from batchcls.options import refuse_unknown, spelt
 from batchcls.storage.location import Location
 from batchcls.storage.locks import locking_file

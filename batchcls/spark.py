@@ -15,7 +15,7 @@ from pyspark.sql.types import BinaryType, DataType, NullType, StringType, Struct
 from batchcls.errors import InputError
 from batchcls.model.classifier import Classifier
 from batchcls.model.columns import refuse_clashes
-from batchcls.model.file import ModelFile
+from batchcls.model.file.opening import ModelFile
 from batchcls.model.options import ColumnOptions, LabelOptions
 from batchcls.options import refuse_unknown, spelt
 from batchcls.parallel import ordered_map

@@ -8,8 +8,8 @@ from dataclasses import asdict
 
 import numpy as np
 
-from batchcls.model.graph import open_graph
-from batchcls.model.teacher import Reader, Reading, equal_lengths
+from batchcls.model.file.graph import open_graph
+from batchcls.model.file.teacher import Reader, Reading, equal_lengths
 
 ENCODER = "intfloat/e5-small-v2"
 

@@ -7,8 +7,8 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 import batchcls
-from batchcls.model.drift import compare
 from batchcls.model.options import LabelOptions
+from batchcls.model.trust.drift import compare
 from benchmarks.accuracy import SETS, evaluations
 
 EVERY_SET = (*SETS, "goemotions")

@@ -13,7 +13,7 @@ from typer.main import get_command
 
 import batchcls
 from batchcls.cli.main import app
-from batchcls.model.card import Card
+from batchcls.model.file.card import Card
 from batchcls.training.settings import Settings
 from tests.synthetic import make_tickets
 

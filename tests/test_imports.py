@@ -77,7 +77,7 @@ def is_allowed(importer, imported):
 )
 def test_every_form_of_a_wrong_import_is_seen(line):
     (imported,) = imports(line, "batchcls.model")
-    assert not is_allowed("batchcls.model.file", imported)
+    assert not is_allowed("batchcls.model.file.opening", imported)
 
 
 def test_imports_point_one_way():

@@ -10,7 +10,7 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from batchcls.evaluation.copies import Fingerprints, fingerprints, lowest_distinct
-from batchcls.model.tokens import Rows, Tokens
+from batchcls.model.text.tokens import Rows, Tokens
 from batchcls.model.verdict import Verdict
 from batchcls.tables.columns import as_one_table
 

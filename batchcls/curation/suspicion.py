@@ -15,7 +15,7 @@ from sklearn.linear_model import LogisticRegression
 from batchcls.curation.witnesses import Witnesses
 from batchcls.errors import InputError
 from batchcls.evaluation.truth import distinct_labels
-from batchcls.model.tokens import Rows
+from batchcls.model.text.tokens import Rows
 from batchcls.options import spelt
 from batchcls.tables.labelled import LabelledRows
 from batchcls.training.data.dataset import prepare

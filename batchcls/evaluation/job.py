@@ -12,8 +12,8 @@ from batchcls.evaluation.copies import share_seen
 from batchcls.evaluation.options import TruthOptions
 from batchcls.evaluation.summary import EvaluationSummary
 from batchcls.extras import require_extra
-from batchcls.model.card import Card
 from batchcls.model.classifier import Classifier
+from batchcls.model.file.card import Card
 from batchcls.model.options import DecisionOptions
 from batchcls.options import COLUMNS, refuse_unknown, spelt
 from batchcls.storage.location import Location

@@ -10,7 +10,7 @@ from scipy import sparse, stats
 from sklearn import metrics
 
 from batchcls.evaluation.summary import ClassFigures
-from batchcls.model.card import Figures
+from batchcls.model.file.card import Figures
 
 CALIBRATION_BINS = 10
 

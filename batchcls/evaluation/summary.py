@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from batchcls.model.card import Figures
+from batchcls.model.file.card import Figures
 
 
 @dataclass(frozen=True)

@@ -11,15 +11,15 @@ import pyarrow as pa
 
 from batchcls.errors import UsageError
 from batchcls.model.columns import AddedColumns, refuse_clashes
-from batchcls.model.decisions import Probabilities
-from batchcls.model.explain import Explainer
-from batchcls.model.file import ModelFile, read_model
+from batchcls.model.explain.phrases import Explainer
+from batchcls.model.file.opening import ModelFile, read_model
 from batchcls.model.inputs import text_batches
 from batchcls.model.options import THREADS, ColumnOptions, DecisionOptions, LabelOptions
-from batchcls.model.precision import Threshold
-from batchcls.model.tally import Tally
 from batchcls.model.text.encoder import Encoder
 from batchcls.model.text.markup import visible_text
+from batchcls.model.trust.decisions import Probabilities
+from batchcls.model.trust.precision import Threshold
+from batchcls.model.trust.tally import Tally
 from batchcls.model.verdict import Verdict
 from batchcls.options import refuse_unknown, spelt
 from batchcls.parallel import granted_cores, ordered_map

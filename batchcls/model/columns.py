@@ -6,7 +6,7 @@ import numpy as np
 import pyarrow as pa
 
 from batchcls.errors import InputError
-from batchcls.model.card import Card
+from batchcls.model.file.card import Card
 from batchcls.model.options import LabelOptions
 from batchcls.model.verdict import Verdict
 from batchcls.options import spelt

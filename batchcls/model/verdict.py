@@ -8,10 +8,10 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import NDArray
 
-from batchcls.model.decisions import Decision, Probabilities
-from batchcls.model.tally import Measures, Tally, measure_rows
 from batchcls.model.text.encoder import Encoded
-from batchcls.model.tokens import Rows
+from batchcls.model.text.tokens import Rows
+from batchcls.model.trust.decisions import Decision, Probabilities
+from batchcls.model.trust.tally import Measures, Tally, measure_rows
 
 
 @dataclass(frozen=True)

@@ -1,7 +1,7 @@
 """Whether a partition's rows are like those that the model learnt from."""
 
-from batchcls.model.drift import Baseline, compare
-from batchcls.model.tally import Tally
+from batchcls.model.trust.drift import Baseline, compare
+from batchcls.model.trust.tally import Tally
 from batchcls.scoring.summary import PartitionDrift
 
 

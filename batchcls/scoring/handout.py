@@ -9,7 +9,7 @@ from urllib.parse import unquote
 import pyarrow as pa
 
 from batchcls.errors import InputError, UsageError
-from batchcls.model.tally import Tally
+from batchcls.model.trust.tally import Tally
 from batchcls.progress import report_progress
 from batchcls.scoring.bad_rows import publish_bad_rows
 from batchcls.scoring.drift import drift_of

@@ -10,7 +10,7 @@ from typing import NamedTuple, Protocol, TypeVar
 import pyarrow as pa
 
 from batchcls.errors import InputError, StoreDownError
-from batchcls.model.tally import Tally
+from batchcls.model.trust.tally import Tally
 from batchcls.parallel import ordered_map
 from batchcls.scoring.recipe import FileColumns, Recipe
 from batchcls.storage.location import Location

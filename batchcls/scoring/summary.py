@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from typing import Literal
 
 from batchcls.errors import BatchclsError, InputError
-from batchcls.model.tally import Tally
+from batchcls.model.trust.tally import Tally
 from batchcls.options import spelt
 
 log = logging.getLogger(__name__)

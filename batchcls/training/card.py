@@ -12,10 +12,10 @@ from scipy import sparse
 
 from batchcls.evaluation.copies import sketch
 from batchcls.evaluation.outcomes import Outcomes
-from batchcls.model.card import AtShare, Card, Training
-from batchcls.model.drift import Baseline
-from batchcls.model.precision import PrecisionCurve
-from batchcls.model.referral import Referral
+from batchcls.model.file.card import AtShare, Card, Training
+from batchcls.model.trust.drift import Baseline
+from batchcls.model.trust.precision import PrecisionCurve
+from batchcls.model.trust.referral import Referral
 from batchcls.model.verdict import Verdict
 from batchcls.stored import to_json
 from batchcls.training.blend.judgement import Judgement

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from batchcls.errors import ModelError
-from batchcls.model.card import CARD, Card
+from batchcls.model.file.card import CARD, Card
 from batchcls.storage.location import Location
 from batchcls.stored import LaterVersion, to_json
 from batchcls.training.weights import Array, Weights

@@ -12,7 +12,7 @@ import pyarrow as pa
 
 from batchcls.errors import InputError, UsageError
 from batchcls.extras import require_extra
-from batchcls.model.file import MODEL_FILE
+from batchcls.model.file.opening import MODEL_FILE
 from batchcls.model.text.markup import visible_text
 from batchcls.options import COLUMNS, one_of, refuse_unknown, spelt
 from batchcls.tables.label_column import LabelSource

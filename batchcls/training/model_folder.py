@@ -6,7 +6,7 @@ from contextlib import AbstractContextManager, ExitStack
 import pyarrow.fs as pafs
 
 from batchcls.errors import ModelError, OutputError, UsageError
-from batchcls.model.file import MODEL_FILE, ModelFile, read_model
+from batchcls.model.file.opening import MODEL_FILE, ModelFile, read_model
 from batchcls.model.options import model_path
 from batchcls.options import spelt
 from batchcls.storage.location import Location

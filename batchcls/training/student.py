@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pyarrow as pa
 
-from batchcls.model.card import Epoch
+from batchcls.model.file.card import Epoch
 from batchcls.model.text.encoder import Encoded, Encoder, joined
 from batchcls.training.blend.judgement import Judgement, judge
 from batchcls.training.blend.mix import fit_mix

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from batchcls.model.card import Figures, Teaching
+from batchcls.model.file.card import Figures, Teaching
 
 
 @dataclass(frozen=True, kw_only=True)

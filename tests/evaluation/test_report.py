@@ -15,8 +15,8 @@ from sklearn.metrics import confusion_matrix
 import batchcls
 from batchcls.evaluation.outcomes import Outcomes
 from batchcls.evaluation.report import render_report
-from batchcls.model.card import Epoch
-from batchcls.model.decisions import Rule
+from batchcls.model.file.card import Epoch
+from batchcls.model.trust.decisions import Rule
 from tests.synthetic import TOPICS, make_tickets
 
 MARKUP = """"'><script>alert(1)</script><img src=x>{{ 7 * 7 }}"""

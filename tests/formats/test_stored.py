@@ -12,7 +12,7 @@ import pyarrow.parquet as pq
 import pytest
 
 import batchcls
-from batchcls.model.card import CARD
+from batchcls.model.file.card import CARD
 from batchcls.scoring.mirror.receipts import RECEIPT_KEY
 from batchcls.stored import LaterVersion, StoredFormat, to_json
 

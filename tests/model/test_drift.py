@@ -9,8 +9,8 @@ import pyarrow.parquet as pq
 import pytest
 
 import batchcls
-from batchcls.model.drift import compare
 from batchcls.model.options import LabelOptions
+from batchcls.model.trust.drift import compare
 
 FRENCH = [
     "Ma carte n'est toujours pas arrivée",

@@ -12,7 +12,7 @@ import pyarrow as pa
 import pytest
 
 import batchcls
-from batchcls.model.file import ModelFile
+from batchcls.model.file.opening import ModelFile
 from batchcls.model.text.encoder import Encoder
 from tests.leaks import leaked
 from tests.synthetic import make_tickets

@@ -14,8 +14,8 @@ import pytest
 
 import batchcls
 from batchcls.evaluation.copies import fingerprints
-from batchcls.model.decisions import Rule
-from batchcls.model.file import ModelFile
+from batchcls.model.file.opening import ModelFile
+from batchcls.model.trust.decisions import Rule
 from batchcls.training.data.unlabelled import draw_sample
 from batchcls.training.export import teacher as teacher_export
 from batchcls.training.teacher import classifier as teacher_classifier

@@ -8,7 +8,7 @@ import pytest
 from safetensors.numpy import load_file, save_file
 
 import batchcls
-from batchcls.model.teacher import Reader
+from batchcls.model.file.teacher import Reader
 from batchcls.training.teacher.reading import Encoding, likeness
 from batchcls.training.teacher.scripts import narrowed
 from batchcls.training.teacher.transformer import (

@@ -7,7 +7,7 @@ import numpy as np
 import pyarrow as pa
 
 import batchcls
-from batchcls.model.explain import Explainer
+from batchcls.model.explain.phrases import Explainer
 from batchcls.model.options import DecisionOptions
 from batchcls.model.text.alphabet import alphabet_of
 from batchcls.model.text.encoder import Encoder

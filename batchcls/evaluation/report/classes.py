@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from batchcls.evaluation.outcomes import Outcomes
-from batchcls.model.card import Card
+from batchcls.model.file.card import Card
 
 MOST_CLASSES = 100
 

@@ -3,7 +3,7 @@
 import math
 from dataclasses import dataclass
 
-from batchcls.model.card import Card
+from batchcls.model.file.card import Card
 
 Dimensions = list[int]
 

@@ -1,7 +1,7 @@
 """How training went: the convolution's curves, and whether it over- or underfits."""
 
 from batchcls.evaluation.report.chart import Axis, Chart, Finding, Line
-from batchcls.model.card import Card
+from batchcls.model.file.card import Card
 
 # A TextCNN all but memorises its training rows, so a gap of ten points is an ordinary one.
 WIDE_GAP, NARROW_GAP = 0.15, 0.05

@@ -8,8 +8,8 @@ import pyarrow as pa
 from batchcls.evaluation.outcomes import Outcomes
 from batchcls.evaluation.report import classes, confusion, diagram, learning, mistakes, trust
 from batchcls.model.classifier import Classifier
-from batchcls.model.description import choices
-from batchcls.model.file import ModelFile
+from batchcls.model.file.description import choices
+from batchcls.model.file.opening import ModelFile
 
 # Control characters are not allowed in HTML, and a file name's stray bytes not in UTF-8.
 UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\ud800-\udfff]")

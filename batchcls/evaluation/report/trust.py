@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from batchcls.evaluation.outcomes import Bin, Outcomes
 from batchcls.evaluation.report.chart import Axis, Chart, Finding, Line
-from batchcls.model.precision import PrecisionCurve
+from batchcls.model.trust.precision import PrecisionCurve
 
 THRESHOLDS = (0.5, 0.7, 0.8, 0.9, 0.95, 0.99)
 SMALL_ERROR = 0.03

@@ -13,8 +13,8 @@ from batchcls.model.text.alphabet import alphabet_of
 from batchcls.model.text.borrowed import Borrowed
 from batchcls.model.text.lexicon import SEPARATOR, Kind, Lexicon, numbers
 from batchcls.model.text.pieces import Index, look_up
+from batchcls.model.text.tokens import PAD, Rows, Tokens
 from batchcls.model.text.words import Words, cut_words
-from batchcls.model.tokens import PAD, Rows, Tokens
 from batchcls.tables.arrays import Numbers, scratch, string_array, text_slices
 
 BYTES_PER_CALL = 1 << 18  # What is made of them should stay in a core's own cache.

@@ -9,7 +9,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from batchcls.errors import OutputError
-from batchcls.model.tally import Tally
+from batchcls.model.trust.tally import Tally
 from batchcls.parallel import ordered_map
 from batchcls.progress import report_progress
 from batchcls.scoring.drafts import Draft, committers

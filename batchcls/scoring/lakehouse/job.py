@@ -9,7 +9,7 @@ from dataclasses import replace
 
 from batchcls.errors import BusyError, OutputError, UsageError
 from batchcls.extras import require_extra
-from batchcls.model.tally import Tally
+from batchcls.model.trust.tally import Tally
 from batchcls.options import spelt
 from batchcls.scoring.drift import drift_of
 from batchcls.scoring.inputs import snapshot_opener

@@ -9,7 +9,7 @@ from contextlib import ExitStack, closing
 from dataclasses import dataclass, replace
 
 from batchcls.errors import InputError
-from batchcls.model.tally import Tally
+from batchcls.model.trust.tally import Tally
 from batchcls.parallel import ordered_map
 from batchcls.progress import report_progress
 from batchcls.scoring.bad_rows import publish_bad_rows

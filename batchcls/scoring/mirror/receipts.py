@@ -8,8 +8,8 @@ from typing import Any
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from batchcls.model.drift import Baseline
-from batchcls.model.tally import Tally
+from batchcls.model.trust.drift import Baseline
+from batchcls.model.trust.tally import Tally
 from batchcls.storage.listing import StoredFile
 from batchcls.storage.location import Location
 from batchcls.stored import StoredFormat

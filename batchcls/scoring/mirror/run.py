@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from batchcls.model.classifier import Classifier
-from batchcls.model.tally import Tally
+from batchcls.model.trust.tally import Tally
 from batchcls.scoring.bad_rows import bad_rows_file
 from batchcls.scoring.drift import drift_of
 from batchcls.scoring.inputs import file_opener

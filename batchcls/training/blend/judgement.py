@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from batchcls.model.decisions import Decision, Rule
-from batchcls.model.tokens import Rows
+from batchcls.model.text.tokens import Rows
+from batchcls.model.trust.decisions import Decision, Rule
 from batchcls.training.blend.calibration import Truth
 from batchcls.training.blend.mix import Mix
 from batchcls.training.blend.rule import fit_rare_class_rule, fit_rule

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy.special import softmax
 
-from batchcls.model.decisions import LEAST_PROBABILITY, log_odds
+from batchcls.model.trust.decisions import LEAST_PROBABILITY, log_odds
 from batchcls.training.blend.calibration import (
     Link,
     Truth,

@@ -7,7 +7,7 @@ from scipy import optimize
 from sklearn.metrics import precision_recall_curve
 
 from batchcls.evaluation.outcomes import share_right
-from batchcls.model.decisions import Rule, log_odds
+from batchcls.model.trust.decisions import Rule, log_odds
 from batchcls.training.blend.calibration import WEIGHT_PRIOR, Scores, Truth
 
 THRESHOLD_PRIOR_ROWS = 2

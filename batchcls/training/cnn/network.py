@@ -4,8 +4,8 @@ from typing import Any
 
 import numpy as np
 
-from batchcls.model.graph import INPUT
-from batchcls.model.tokens import PAD, Tokens
+from batchcls.model.file.graph import INPUT
+from batchcls.model.text.tokens import PAD, Tokens
 from batchcls.training.backend import keras, tf
 from batchcls.training.weights import BIGRAM_FACTOR, Array, Weights
 

@@ -4,7 +4,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from batchcls.model.tokens import PAD
+from batchcls.model.text.tokens import PAD
 from batchcls.training.data.corpus import Corpus
 from batchcls.training.settings import Settings, Variant
 from batchcls.training.text.language import Language

@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from batchcls.model.tokens import Rows
+from batchcls.model.text.tokens import Rows
 from batchcls.training.backend import keras, tf
 from batchcls.training.cnn.network import IDS, Tensor, TextCNN
 from batchcls.training.cnn.start import token_paces, tuned_columns

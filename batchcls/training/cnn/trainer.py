@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from batchcls.errors import UsageError
-from batchcls.model.card import Epoch
+from batchcls.model.file.card import Epoch
 from batchcls.options import spelt
 from batchcls.progress import report_progress
 from batchcls.training.blend.calibration import fit_blend

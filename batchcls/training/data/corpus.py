@@ -10,7 +10,7 @@ from scipy import sparse
 
 from batchcls.errors import InputError
 from batchcls.model.text.encoder import Encoded, Encoder, joined
-from batchcls.model.tokens import Rows, Tokens
+from batchcls.model.text.tokens import Rows, Tokens
 from batchcls.progress import report_progress
 from batchcls.training.data.dataset import Dataset, Lesson
 from batchcls.training.data.split import Fold

@@ -11,7 +11,7 @@ from scipy import sparse
 from batchcls.errors import InputError
 from batchcls.evaluation.copies import Fingerprints, fingerprints
 from batchcls.evaluation.truth import distinct_labels, is_multi_label, truth_matrix
-from batchcls.model.tokens import Rows
+from batchcls.model.text.tokens import Rows
 from batchcls.options import spelt
 from batchcls.tables.labelled import LabelledRows
 from batchcls.training.data.classes import (

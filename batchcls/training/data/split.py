@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from scipy import sparse
 
 from batchcls.evaluation.copies import Fingerprints
-from batchcls.model.tokens import Rows
+from batchcls.model.text.tokens import Rows
 from batchcls.options import spelt
 
 log = logging.getLogger(__name__)

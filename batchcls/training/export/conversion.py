@@ -8,9 +8,9 @@ import numpy as np
 import onnx
 
 from batchcls.errors import ModelError
-from batchcls.model.card import Card
-from batchcls.model.file import ModelFile, Stamp, metadata
-from batchcls.model.seal import sealed
+from batchcls.model.file.card import Card
+from batchcls.model.file.opening import ModelFile, Stamp, metadata
+from batchcls.model.file.seal import sealed
 from batchcls.storage.location import Location
 from batchcls.training.blend.calibration import Link
 from batchcls.training.checkpoint import Checkpoint

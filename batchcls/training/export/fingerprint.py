@@ -5,8 +5,8 @@ import hashlib
 import onnx
 from onnx import numpy_helper
 
-from batchcls.model.card import Card
-from batchcls.model.teacher import CONSTANT
+from batchcls.model.file.card import Card
+from batchcls.model.file.teacher import CONSTANT
 from batchcls.stored import to_json
 
 ID_LENGTH = 12

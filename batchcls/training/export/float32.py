@@ -4,7 +4,7 @@ import logging
 
 import onnx
 
-from batchcls.model.graph import OUTPUT
+from batchcls.model.file.graph import OUTPUT
 from batchcls.training.backend import tf
 from batchcls.training.blend.calibration import Link
 from batchcls.training.cnn.network import IDS, Tensor, TextCNN

@@ -9,8 +9,8 @@ import onnx
 from numpy.typing import NDArray
 from onnx import TensorProto
 
-from batchcls.model.graph import INPUT, OUTPUT
-from batchcls.model.tokens import PAD
+from batchcls.model.file.graph import INPUT, OUTPUT
+from batchcls.model.text.tokens import PAD
 from batchcls.training.blend.calibration import Link
 from batchcls.training.graphs import IDS, Graph
 from batchcls.training.weights import BIGRAM_FACTOR, Array, Gate, Weights

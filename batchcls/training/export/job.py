@@ -5,7 +5,7 @@ import time
 
 from batchcls.errors import ModelError, OutputError, UsageError
 from batchcls.extras import require_extra
-from batchcls.model.file import MODEL_FILE, ModelFile, read_model
+from batchcls.model.file.opening import MODEL_FILE, ModelFile, read_model
 from batchcls.options import spelt
 from batchcls.storage.location import Location
 from batchcls.storage.publishing import output_errors, publishing

@@ -5,7 +5,7 @@ Real rows would be poor at it anyway: the linear branch knows them, so the convo
 
 import numpy as np
 
-from batchcls.model.tokens import Tokens
+from batchcls.model.text.tokens import Tokens
 from batchcls.training.checkpoint import Checkpoint
 from batchcls.training.cnn.network import Runner
 

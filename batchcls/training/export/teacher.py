@@ -7,9 +7,9 @@ import onnx
 from onnx import TensorProto, helper
 
 from batchcls.errors import ModelError
-from batchcls.model.decisions import LEAST_PROBABILITY
-from batchcls.model.graph import INPUT, OUTPUT, open_graph
-from batchcls.model.teacher import CONSTANT, READING_KEY, STUDENT
+from batchcls.model.file.graph import INPUT, OUTPUT, open_graph
+from batchcls.model.file.teacher import CONSTANT, READING_KEY, STUDENT
+from batchcls.model.trust.decisions import LEAST_PROBABILITY
 from batchcls.stored import to_json
 from batchcls.training.blend.mix import student_logits
 from batchcls.training.export.int8 import add_link

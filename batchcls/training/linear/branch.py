@@ -12,7 +12,7 @@ from scipy import sparse
 from sklearn.feature_extraction.text import CountVectorizer
 
 from batchcls.model.text.lexicon import Cutting
-from batchcls.model.tokens import PAD
+from batchcls.model.text.tokens import PAD
 from batchcls.training.data.corpus import Corpus, Examples
 from batchcls.training.linear.ngrams import Ngrams
 from batchcls.training.linear.svm import Basis, RowBlock, fit_svm

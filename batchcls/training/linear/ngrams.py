@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 from scipy import sparse
 
 from batchcls.model.text.lexicon import Lexicon
-from batchcls.model.tokens import PAD, Rows, Tokens
+from batchcls.model.text.tokens import PAD, Rows, Tokens
 from batchcls.training.text.tokenizer import is_unspaced
 from batchcls.training.weights import BIGRAM_FACTOR, Array
 

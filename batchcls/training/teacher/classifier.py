@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pyarrow as pa
 
-from batchcls.model.tokens import Rows
+from batchcls.model.text.tokens import Rows
 from batchcls.training.blend.calibration import fit_blend
 from batchcls.training.data.dataset import Dataset, take
 from batchcls.training.settings import Settings

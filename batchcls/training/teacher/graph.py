@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 from onnx import TensorProto
 
-from batchcls.model.graph import INPUT
+from batchcls.model.file.graph import INPUT
 from batchcls.training.graphs import Graph
 from batchcls.training.teacher.transformer import Layer, Transformer
 from batchcls.training.weights import Array

@@ -8,9 +8,9 @@ import pyarrow as pa
 from numpy.typing import NDArray
 from onnx import TensorProto
 
-from batchcls.model.graph import INPUT, open_graph
-from batchcls.model.teacher import Reader, equal_lengths
-from batchcls.model.tokens import Rows, Tokens
+from batchcls.model.file.graph import INPUT, open_graph
+from batchcls.model.file.teacher import Reader, equal_lengths
+from batchcls.model.text.tokens import Rows, Tokens
 from batchcls.parallel import granted_cores, ordered_map
 from batchcls.progress import report_progress
 from batchcls.training.graphs import IDS, Graph

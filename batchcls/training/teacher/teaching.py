@@ -11,7 +11,7 @@ import numpy as np
 import pyarrow as pa
 from scipy import sparse
 
-from batchcls.model.card import Teaching
+from batchcls.model.file.card import Teaching
 from batchcls.training.blend.judgement import Judgement, judge
 from batchcls.training.blend.mix import fit_teacher_mix, student_logits
 from batchcls.training.data.dataset import Dataset, Lesson

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pyarrow as pa
 
-from batchcls.model.teacher import Reader, Reading
+from batchcls.model.file.teacher import Reader, Reading
 from batchcls.options import spelt
 from batchcls.training.hub import HubModel, loading
 from batchcls.training.weights import Array

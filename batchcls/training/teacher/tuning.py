@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from batchcls.model.tokens import Rows
+from batchcls.model.text.tokens import Rows
 from batchcls.progress import report_progress
 from batchcls.training.backend import keras, tf
 from batchcls.training.cnn.network import Tensor

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from batchcls.model.teacher import Reading
+from batchcls.model.file.teacher import Reading
 from batchcls.training.blend.calibration import Link
 from batchcls.training.blend.mix import Mix
 from batchcls.training.teacher.head import Head

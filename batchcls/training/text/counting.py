@@ -14,8 +14,8 @@ import pyarrow.compute as pc
 from batchcls.evaluation.copies import LINK
 from batchcls.model.text.alphabet import alphabet_of
 from batchcls.model.text.lexicon import Cutting
+from batchcls.model.text.tokens import Rows
 from batchcls.model.text.words import Role, Words, cut_words
-from batchcls.model.tokens import Rows
 from batchcls.training.settings import Tokenization
 from batchcls.training.text.tokenizer import CUTTINGS
 

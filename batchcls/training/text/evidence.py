@@ -15,7 +15,7 @@ import numpy as np
 
 from batchcls.errors import InputError
 from batchcls.model.text.lexicon import Evidence, Kind, Lexicon, digits, numbers
-from batchcls.model.tokens import Tokens
+from batchcls.model.text.tokens import Tokens
 from batchcls.options import spelt
 from batchcls.training.text.counting import FEWEST_TEXTS, fewest_for_characters
 

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from batchcls.errors import InputError, UsageError
 from batchcls.model.text.lexicon import Cutting, Kind, Lexicon, digits
-from batchcls.model.tokens import Rows
+from batchcls.model.text.tokens import Rows
 from batchcls.options import spelt
 from batchcls.storage.location import Location
 from batchcls.training.settings import Settings, Tokenization

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from batchcls.model.tally import Measures, Tally
+from batchcls.model.trust.tally import Measures, Tally
 
 FEWEST_ROWS = 20  # Fewer say nothing about a partition.
 SIZEABLE_ROWS = 50

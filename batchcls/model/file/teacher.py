@@ -16,10 +16,10 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from batchcls.model.decisions import Probabilities
-from batchcls.model.graph import INPUT, OUTPUT, open_graph
+from batchcls.model.file.graph import INPUT, OUTPUT, open_graph
 from batchcls.model.text.borrowed import Borrowed
-from batchcls.model.tokens import Rows, Tokens
+from batchcls.model.text.tokens import Rows, Tokens
+from batchcls.model.trust.decisions import Probabilities
 from batchcls.parallel import ordered_map
 
 CONSTANT, READING_KEY, STUDENT = "batchcls.teacher", "batchcls.reading", "student"

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from batchcls.model.decisions import Rule
-from batchcls.model.precision import PrecisionCurve
+from batchcls.model.trust.decisions import Rule
+from batchcls.model.trust.precision import PrecisionCurve
 
 
 @dataclass(frozen=True)

@@ -7,8 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from batchcls.model.card import Teaching
 from batchcls.model.classifier import Classifier
+from batchcls.model.file.card import Teaching
 from batchcls.model.options import DecisionOptions
 from batchcls.model.text.encoder import Encoder
 

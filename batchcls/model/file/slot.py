@@ -5,7 +5,7 @@ import re
 from contextlib import suppress
 
 from batchcls.errors import ModelError, UsageError
-from batchcls.model.file import ModelFile, read_model
+from batchcls.model.file.opening import ModelFile, read_model
 from batchcls.options import spelt
 from batchcls.storage.location import Location
 from batchcls.storage.publishing import output_errors, publishing

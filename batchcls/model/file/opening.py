@@ -9,12 +9,12 @@ import onnxruntime as ort
 from numpy.typing import NDArray
 
 from batchcls.errors import ModelError
-from batchcls.model.card import CARD, Card
-from batchcls.model.graph import INPUT, OUTPUT, open_graph
+from batchcls.model.file.card import CARD, Card
+from batchcls.model.file.graph import INPUT, OUTPUT, open_graph
+from batchcls.model.file.seal import CHECKSUM_KEY, UNSEALED, is_intact, stated_version
+from batchcls.model.file.teacher import Teacher, split_at_teacher
 from batchcls.model.options import model_path
-from batchcls.model.seal import CHECKSUM_KEY, UNSEALED, is_intact, stated_version
-from batchcls.model.teacher import Teacher, split_at_teacher
-from batchcls.model.tokens import Tokens
+from batchcls.model.text.tokens import Tokens
 from batchcls.options import spelt
 from batchcls.storage.location import Location
 from batchcls.stored import LaterVersion, to_json

@@ -13,11 +13,11 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from batchcls.compiled import compiled, inlined, unsigned
-from batchcls.model.decisions import Probabilities, log_odds
-from batchcls.model.file import ModelFile
+from batchcls.model.file.opening import ModelFile
 from batchcls.model.text.encoder import Encoder
 from batchcls.model.text.lexicon import UNSPACED
-from batchcls.model.tokens import Rows, Tokens
+from batchcls.model.text.tokens import Rows, Tokens
+from batchcls.model.trust.decisions import Probabilities, log_odds
 from batchcls.model.verdict import Verdict
 from batchcls.tables.arrays import (
     Numbers,

@@ -3,11 +3,11 @@
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-from batchcls.model.decisions import Rule
-from batchcls.model.drift import Baseline
-from batchcls.model.precision import PrecisionCurve
-from batchcls.model.referral import Referral
 from batchcls.model.text.lexicon import Lexicon, from_version_1
+from batchcls.model.trust.decisions import Rule
+from batchcls.model.trust.drift import Baseline
+from batchcls.model.trust.precision import PrecisionCurve
+from batchcls.model.trust.referral import Referral
 from batchcls.stored import Fields, StoredFormat
 
 

@@ -1,0 +1,1 @@
+"""The phrases that drove a label."""

@@ -1,0 +1,1 @@
+"""The model file: what it holds, opening it, and keeping its versions."""
