@@ -74,7 +74,7 @@ with DAG(
             f"{BIN}/batchcls",
             "score",
             f"--model={CURRENT}",
-            f"--partition=dt={DAY}",
+            f"--partition=dt={DAY}",  # Leave it out to keep a whole Delta or Iceberg table in step.
             "--require-success",
             "--fail-on-drift",
             "--",

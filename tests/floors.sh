@@ -13,4 +13,5 @@ END
 .venv-floors/bin/python -m pip install --quiet "${floors[@]}" --editable ".[dev]"
 PATH=$PWD/.venv-floors/bin:$PATH pytest --quiet --numprocesses 2 --dist loadfile \
     tests/formats tests/model tests/tables tests/teacher tests/text tests/training/test_family.py \
-    tests/scoring/test_columns.py tests/scoring/test_reruns.py tests/platform/test_spark.py
+    tests/lakehouse/test_reading.py tests/scoring/test_columns.py tests/scoring/test_handout.py \
+    tests/scoring/test_reruns.py tests/platform/test_spark.py

@@ -32,3 +32,25 @@ install base "git+file://$checkout"
 base/bin/batchcls score new_tickets.csv base.parquet --model model/model.onnx
 if base/bin/batchcls train tickets.csv --model other 2> refusal; then exit 1; fi
 grep -F 'batchcls[train]' refusal
+
+echo "It says which extra a table needs, and with that one alone it scores the table"
+"$checkout/.venv/bin/python" - <<'END'
+from pathlib import Path
+
+from deltalake import write_deltalake
+from pyarrow import csv
+from pyiceberg.catalog.sql import SqlCatalog
+
+rows, settings = csv.read_csv("tickets.csv"), {"uri": "sqlite:///lake.db", "warehouse": Path.cwd().as_uri()}
+write_deltalake("events", rows)
+(catalog := SqlCatalog("lake", **settings)).create_namespace("support")
+catalog.create_table("support.events", rows.schema).append(rows)
+END
+export PYICEBERG_CATALOG__LAKE__URI=sqlite:///lake.db PYICEBERG_CATALOG__LAKE__WAREHOUSE=file://$scratch
+for extra in delta iceberg; do
+    if [ $extra = delta ]; then place=; else place=iceberg://lake/support.; fi
+    if base/bin/batchcls score "${place}events" "${place}scored" 2> refusal; then exit 1; fi
+    grep -F "batchcls[$extra]" refusal
+    base/bin/python -m pip install --quiet --constraint "$checkout/constraints.txt" "$(echo dist/*.whl)[$extra]"
+    base/bin/batchcls score "${place}events" "${place}scored"
+done

@@ -4,6 +4,7 @@ import logging
 import os
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import chain, islice
 from typing import TYPE_CHECKING, Any
 
@@ -54,7 +55,6 @@ class Classifier:
         self.baseline = file.card.baseline
         self._given_threads = threads
         self._encoder = Encoder(file.card.lexicon)
-        self._explainer = Explainer(self._encoder, file, self._with_teacher)
         self._columns = AddedColumns(file.card, self.model_id)
         self._thresholds: dict[DecisionOptions, Threshold | None] = {}
 
@@ -181,6 +181,10 @@ class Classifier:
             arrays.append(self._explainer.phrases(texts, verdict))
         columns = pa.RecordBatch.from_arrays(arrays, schema=self.schema(options))
         return Labelled(columns, verdict.tally)
+
+    @cached_property
+    def _explainer(self) -> Explainer:
+        return Explainer(self._encoder, self.file, self._with_teacher)
 
     def _predict(self, batches: Iterable[pa.StringArray], options: LabelOptions) -> pa.Table:
         rest = iter(batches)

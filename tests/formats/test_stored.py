@@ -46,16 +46,27 @@ def test_the_model_folder_exports_and_a_new_graph_gets_a_new_id(stored, tmp_path
 
 
 def test_its_output_is_skipped_on_a_rerun(stored, tmp_path):
-    """Only the place of the input is changed in the receipt."""
+    """Only the place of the input, and the time that no copy can keep, change in the receipt."""
     source = shutil.copy(stored.with_name("rows.csv"), tmp_path)
     then = pq.ParquetFile(stored.with_suffix(".parquet"))
     receipt = json.loads(then.metadata.metadata[RECEIPT_KEY.encode()]) | {"input": source}
     os.utime(source, ns=(0, int(receipt["input_version"])))
+    if "input_revision" in receipt:
+        receipt["input_revision"] = str(Path(source).stat().st_ctime_ns)
     with pq.ParquetWriter(output := tmp_path / receipt["output"], then.schema_arrow) as writer:
         writer.write_table(then.read())
         writer.add_key_value_metadata({RECEIPT_KEY: json.dumps(receipt)})
     summary = batchcls.score(source, output, model=stored)
     assert (summary.files_scored, summary.rows_skipped) == (0, 12)
+
+
+@pytest.mark.parametrize("table", sorted(Path(__file__).parent.glob("v*/scored")))
+def test_a_table_is_still_in_step(table, tmp_path):
+    source, target = (
+        shutil.copytree(table.with_name(n), tmp_path / n) for n in ("events", "scored")
+    )
+    summary = batchcls.score(source, target, model=table.with_name("single"))
+    assert (summary.rows_skipped, summary.output_snapshot) == (12, None)
 
 
 def test_a_card_may_have_fields_from_a_later_release(stored):

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import pyarrow.parquet as pq
 import pytest
+from deltalake import DeltaTable, write_deltalake
 
 from tests.synthetic import make_tickets
 
@@ -38,6 +39,14 @@ class Site:
         if finished:
             (folder / "_SUCCESS").touch()
         return folder
+
+    def land_in_table(self, days, rows):
+        for day in days:
+            dated = rows.select(["id", "text"]).append_column("dt", [[str(day)] * len(rows)])
+            write_deltalake(self.paths["events"].as_uri(), dated, mode="append", partition_by="dt")
+
+    def days_in_table(self):
+        return sorted(each["dt"] for each in DeltaTable(self.paths["scored"].as_uri()).partitions())
 
     def finished_days(self):
         markers = self.paths["scored"].glob("dt=*/_SUCCESS")

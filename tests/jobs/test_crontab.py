@@ -54,6 +54,14 @@ def test_the_daily_line_scores_yesterday_and_mails_nothing(site, tickets, jobs):
     assert [summary["rows"] for summary in logged(site)] == [len(tickets)]
 
 
+def test_the_daily_line_takes_tables(site, tickets):
+    days = [date.today() - timedelta(ago) for ago in (2, 1, 0)]
+    site.land_in_table(days, tickets)
+    done = run_as_cron(DAILY, site)
+    assert (done.returncode, done.stdout, done.stderr) == (0, "", "")
+    assert site.days_in_table() in [[str(days[1])], [str(date.today() - timedelta(1))]]
+
+
 def test_a_missing_partition_is_one_line_to_mail(site, tickets):
     site.land("2001-01-01", tickets)
     done = run_as_cron(DAILY, site)

@@ -5,7 +5,7 @@ import pyarrow.parquet as pq
 import pytest
 
 import batchcls
-from batchcls.model import slot
+from batchcls.model.file import slot
 from batchcls.scoring import job
 from batchcls.storage.locks import locking_file
 from tests.jobs.sites import RELEASED_JOBS

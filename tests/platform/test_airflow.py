@@ -13,6 +13,7 @@ from pathlib import Path
 
 import pyarrow as pa
 import pytest
+from pyiceberg.catalog.sql import SqlCatalog
 
 import batchcls
 from tests.jobs.sites import BIN, JOBS, OFFLINE, RELEASED_JOBS
@@ -80,6 +81,27 @@ def test_a_past_run_scores_the_day_before_it(airflow, site, tickets, classifier,
     assert (state, tries) == ("success", 1)
     assert (summary["rows"], summary["model_id"]) == (len(tickets), classifier.model_id)
     assert site.finished_days() == ["2026-03-01"]
+
+
+@pytest.mark.parametrize("kind", ["Delta", "Iceberg"])
+def test_tables_are_scored_too(airflow, site, tickets, tmp_path, kind):
+    days, variables = ["2026-02-28", "2026-03-01"], site.paths
+    if kind == "Delta":
+        site.land_in_table(days, tickets)
+    else:
+        settings = {"uri": f"sqlite:///{tmp_path}/lake.db", "warehouse": f"file://{tmp_path}"}
+        (airflow.home / ".pyiceberg.yaml").write_text(
+            "catalog:\n  lake:\n" + "".join(f"    {k}: {v}\n" for k, v in settings.items())
+        )
+        (catalog := SqlCatalog("lake", **settings)).create_namespace("support")
+        rows = tickets.append_column("dt", [days * (len(tickets) // 2)])
+        with catalog.create_table("support.events", rows.schema).update_spec() as spec:
+            spec.add_identity("dt")
+        catalog.load_table("support.events").append(pa.concat_tables([rows, rows]))
+        variables |= {name: f"iceberg://lake/support.{name}" for name in ("events", "scored")}
+    airflow.run("airflow", "dags", "test", "batchcls_score", RUN_AT, bin=BIN, **variables)
+    state, _, summary = airflow.tasks()["score"]
+    assert (state, summary["rows"]) == ("success", len(tickets)) and summary["output_snapshot"]
 
 
 def test_a_run_without_a_date_scores_the_day_before_its_start(airflow, site, tickets):

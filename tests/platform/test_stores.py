@@ -5,8 +5,10 @@ import hmac
 import os
 import socket
 import subprocess
+import threading
 import time
 import uuid
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from pathlib import Path
 from urllib.parse import urlencode
@@ -14,11 +16,14 @@ from urllib.parse import urlencode
 import pyarrow as pa
 import pyarrow.fs as pafs
 import pytest
+from deltalake import DeltaTable, write_deltalake
 
 import batchcls
+from batchcls.scoring.lakehouse import job
 from batchcls.storage.location import Location
 from batchcls.storage.publishing import publishing
 from batchcls.storage.stores import BLOCK_BYTES
+from batchcls.tables.lakehouse.delta import connection
 from tests.scoring.lakes import Lake, counts
 from tests.storage.stores import contents, names
 
@@ -134,6 +139,20 @@ def test_a_mirror_is_made_skipped_and_rewritten(uri, classifier, tickets):
     assert score(orphans="replace") == (2, 1, 0)
     assert lake.ids() == kept + new and lake.marked() == {"", "dt=1", "dt=2", "dt=3"}
     assert len(names(lake.target)) == 7
+
+
+def test_of_two_runs_on_a_delta_table_one_commits(seaweed, classifier, tickets, monkeypatch):
+    source, target = (seaweed.format(f"{uuid.uuid4().hex}/table") for _ in range(2))
+    uri, options = connection(Location.of(source))
+    together, write_ledger = threading.Barrier(2, timeout=60), job.write_ledger
+    monkeypatch.setattr(job, "write_ledger", lambda *a: (write_ledger(*a), together.wait()))
+    for times in (1, 2):
+        write_deltalake(uri, tickets, mode="append", storage_options=options)
+        with ThreadPoolExecutor(2) as pool:
+            runs = [pool.submit(batchcls.score, source, target, model=classifier) for _ in "ab"]
+        assert {type(run.exception()) for run in runs} == {type(None), batchcls.BusyError}
+        scored = DeltaTable(str(Location.of(target)), storage_options=options)
+        assert len(pa.table(scored.scan())) == times * len(tickets)
 
 
 def test_a_large_output_arrives_whole(uri):
