@@ -45,7 +45,7 @@ def scored(done: batchcls.ScoreSummary) -> Lines:
         yield "Nothing was changed. Next: run it without --dry-run."
         return
     labelled = done.rows - done.rows_unlabelled
-    if done.files_skipped and not done.files_scored:
+    if done.files_skipped and not (done.files_scored or done.output_snapshot):
         yield f"Nothing new: {done.rows_skipped:,} rows are labelled already."
     else:
         yield f"Labelled {labelled:,} of {done.rows:,} rows, in {done.seconds:.1f} s."
@@ -61,6 +61,8 @@ def scored(done: batchcls.ScoreSummary) -> Lines:
     yield from (f"  {failure.error}" for failure in done.failures[1 : SHOWN + 1])
     if done.output_snapshot:
         yield f"Committed version {done.output_snapshot}, from {done.source_snapshot} of the input."
+        if done.orphans_deleted:
+            yield f"Removed the rows of {done.orphans_deleted:,} files that have left the input."
     elif done.orphans_deleted or done.orphans_kept:
         yield f"Orphaned outputs: {done.orphans_deleted:,} deleted, {done.orphans_kept:,} kept."
     if done.failures:

@@ -29,7 +29,7 @@ class PartitionDrift:
 
 @dataclass(frozen=True)
 class PlannedStep:
-    action: Literal["score", "skip", "fail", "delete", "keep"]
+    action: Literal["score", "skip", "fail", "delete", "keep", "alter"]
     file: str
     reason: str
 

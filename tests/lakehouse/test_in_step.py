@@ -123,14 +123,15 @@ def test_new_only_keeps_earlier_labels_but_not_other_rows(scored, other):
 @pytest.mark.parametrize("deletes", [False, True])
 def test_a_new_column_comes_in_the_same_commit(pair, by, deletes):
     pair.source.create(pair.rows("a", "b"), by)
-    pair.score()
+    pair.score(top_k=1)
     pair.source.append(pair.rows("c", channel="mail"))
+    assert pair.score(top_k=1, dry_run=True).plan[0].reason == "gains channel"
     if deletes:
         pair.source.delete([0])
     commits = len(list(pair.target.table.history()))
-    assert pair.score().rows == 5 + deletes * (4 if by else 9)
+    assert pair.score(top_k=1).rows == 5 + deletes * (4 if by else 9)
     assert len(list(pair.target.table.history())) == commits + 1
-    pair.assert_in_step()
+    pair.assert_in_step(top_k=1)
     assert pair.target.read().column_names[:5] == ["id", "text", "dt", "channel", "prediction"]
 
 
@@ -213,6 +214,9 @@ def test_another_table_is_changed_only_with_overwrite(pair):
 def test_the_output_of_another_source_is_changed_only_with_overwrite(scored, kind, disk):
     scored.source = kind(disk, "reviews")
     scored.source.create(scored.rows("a"))
+    with pytest.raises(OutputError, match=r"rows of another table.*events"):
+        scored.score()
+    scored.target.root.fs.delete_dir((scored.target.root / "_batchcls").path)
     with pytest.raises(OutputError, match=r"rows of another table.*events"):
         scored.score()
     scored.score(overwrite=True)

@@ -24,7 +24,15 @@ CALLS = {f.__code__ for f in (Draft.write, publishing.remove, stream)}
 SYSTEM_CALLS = (os.replace,)
 
 processes = multiprocessing.get_context("forkserver")
-processes.set_forkserver_preload([__name__, "batchcls.scoring.job", "onnxruntime", "pytest"])
+# Not pyiceberg.catalog, which reads its configuration on import.
+LIBRARIES = [
+    "deltalake",
+    "onnxruntime",
+    "pyiceberg.io.pyarrow",
+    "pyiceberg.table",
+    "sqlalchemy.orm",
+]
+processes.set_forkserver_preload([__name__, "batchcls.scoring.job", "pytest", *LIBRARIES])
 
 
 def run_with_fault(arguments, fault, step):

@@ -2,9 +2,10 @@
 
 import json
 import time
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import PurePosixPath
 from typing import Any
+from urllib.parse import quote
 
 import numpy as np
 import pyarrow as pa
@@ -19,7 +20,7 @@ from deltalake.transaction import (
 
 from batchcls.errors import OutputError, UsageError
 from batchcls.options import spelt
-from batchcls.scoring.lakehouse.target import FILE_PREFIX, MARK, NewFile, Target
+from batchcls.scoring.lakehouse.target import FILE_PREFIX, MARK, NewFile, Record, Target
 from batchcls.storage.folders import walk
 from batchcls.storage.location import Location
 from batchcls.storage.publishing import output_errors
@@ -28,6 +29,14 @@ from batchcls.tables.lakehouse.open import has_delta_log
 from batchcls.tables.lakehouse.snapshot import DataFile, Snapshot, library_errors
 
 CHANGES_NO_ROW = {"OPTIMIZE", "VACUUM START", "VACUUM END", "SET TBLPROPERTIES"}
+LASTING_SETTINGS = {
+    "delta.checkpointInterval",
+    "delta.deletedFileRetentionDuration",
+    "delta.enableChangeDataFeed",
+    "delta.enableExpiredLogCleanup",
+    "delta.logRetentionDuration",
+    "delta.targetFileSize",
+}
 ADVICE = "Check the path and your access, then run again."
 Filters = list[tuple[str, str, list[str]]]
 
@@ -56,29 +65,36 @@ class DeltaTarget(Target):
         filters = self._filters(removed)
         return [f for f in self.files if all(_values(f)[key] in v for key, _, v in filters)]
 
-    def was_only_compacted(self) -> bool:
+    def changes(self) -> Iterator[Record | None]:
         assert self.snapshot
         with library_errors(OutputError, f"read the history of {self}", ADVICE):
             for commit in self.snapshot.table.history():
                 if commit.get("operation") not in CHANGES_NO_ROW:
-                    return bool(commit.get(MARK, {}).get("ledger") == self.ledger_number)
-        return False
+                    yield commit.get(MARK)
 
-    def begin(self, source: Snapshot, schema: pa.Schema, replaces_all: bool) -> None:
-        self._schema, self._keys = schema, source.partition_columns
-        self._replaces_all = replaces_all
+    def begin(
+        self, source: Snapshot, schema: pa.Schema, removed: Sequence[DataFile], replaces_all: bool
+    ) -> None:
+        self._keys, self._removed, self._replaces_all = (
+            source.partition_columns,
+            removed,
+            replaces_all,
+        )
         self._creates = self.ledger_number is None or not self._takes_writes(source, schema)
         self.stored_schema = pa.schema(field for field in schema if field.name not in self._keys)
+        self._schema = schema
+        if self.snapshot:
+            self._refuse_what_would_break(self.snapshot)
+            self._schema = _with_comments(schema, self.snapshot)
 
-    def commit(
-        self, added: Sequence[NewFile], removed: Sequence[DataFile], record: dict[str, Any]
-    ) -> str:
+    def commit(self, added: Sequence[NewFile], record: Record) -> str:
         # Without retries, which would put this commit on top of one that it has not seen.
         properties = CommitProperties({MARK: record}, 0, [Transaction(MARK, record["ledger"])])
         before = self.snapshot.table.version() if self.snapshot else -1
+        write = self._create if self._creates else self._write
         with library_errors(OutputError, f"commit to {self}", ADVICE):
             try:
-                self._commit([self._add(file) for file in added], removed, properties)
+                write([self._add(file) for file in added], properties)
             except DeltaError:
                 # A request that is sent again, its answer lost, meets its own commit.
                 if not (now := load_delta(self.root)) or now.table.version() == before:
@@ -88,42 +104,57 @@ class DeltaTarget(Target):
                     raise self.busy() from None
         return str(before + 1)
 
-    def _commit(
-        self, adds: list[AddAction], removed: Sequence[DataFile], properties: CommitProperties
-    ) -> None:
-        schema, now = Schema.from_arrow(self._schema), time.time_ns() // 1_000_000
-        if self._creates or not self.snapshot:
-            # This call reads the table afresh, and would replace what another has just written.
-            held = self.snapshot and load_delta(self.root)
-            if held and self.snapshot and held.version != self.snapshot.version:
+    def _create(self, adds: list[AddAction], properties: CommitProperties) -> None:
+        kept: dict[str, Any] = {}
+        if self.snapshot:
+            # The call reads the table afresh, and would replace what another has just written.
+            if (now := load_delta(self.root)) and now.version != self.snapshot.version:
                 raise self.busy()
-            create_table_with_add_actions(
-                self._uri,
-                schema,
-                adds,
-                mode="overwrite" if self.snapshot else "error",
-                partition_by=self._keys,
-                storage_options=self._options,
-                commit_properties=properties,
-            )
-            return
-        actions: list[AddAction | RemoveAction] = list(adds)
-        filters: Filters | None = None
-        if appends := not self._replaces_all and self._can_append(removed, self._schema):
-            for file in removed:
-                path = self.snapshot.path_of(file)
-                actions.append(RemoveAction(path, True, now, file.size, _values(file)))
-        elif not self._replaces_all:
-            no_file: Filters = [(self.snapshot.schema.names[-1], "in", [])]
-            filters = (self._filters(removed) or None) if removed else no_file
-        self.snapshot.table.create_write_transaction(
-            actions,
-            "append" if appends else "overwrite",
-            schema,
-            self._keys,
-            filters,
+            held = self.snapshot.table.metadata()
+            settings = {k: v for k, v in held.configuration.items() if k in LASTING_SETTINGS}
+            kept = {"name": held.name, "description": held.description, "configuration": settings}
+        create_table_with_add_actions(
+            self._uri,
+            Schema.from_arrow(self._schema),
+            adds,
+            mode="overwrite" if self.snapshot else "error",
+            partition_by=self._keys,
+            storage_options=self._options,
             commit_properties=properties,
+            **kept,
         )
+
+    def _write(self, adds: list[AddAction], properties: CommitProperties) -> None:
+        assert self.snapshot
+        actions: list[AddAction | RemoveAction] = list(adds)
+        filters: Filters | None = None  # Which takes every file.
+        if appends := not self._replaces_all and self._can_append(self._removed, self._schema):
+            for file in self._removed:
+                path = self.snapshot.path_of(file)
+                actions.append(RemoveAction(path, True, _now(), file.size, _values(file)))
+        elif not self._replaces_all and self._removed:
+            filters = self._filters(self._removed) or None
+        elif not self._replaces_all:
+            strings = (field.name for field in self.snapshot.schema if field.type == pa.string())
+            filters = [(next(strings), "in", [])]  # No file.
+        mode = "append" if appends else "overwrite"
+        self.snapshot.table.create_write_transaction(
+            actions, mode, self._schema, self._keys, filters, commit_properties=properties
+        )
+
+    def _refuse_what_would_break(self, held: DeltaSnapshot) -> None:
+        settings = held.table.metadata().configuration
+        for name, value in settings.items():
+            is_constraint = name.startswith("delta.constraints.") and not self._creates
+            if is_constraint or (self._removed and (name, value) == ("delta.appendOnly", "true")):
+                raise OutputError(f"{self} has {name}, which this run cannot honour. Remove that.")
+        for file in self._removed:
+            # `deltalake` would spell it anew in the removal, which would then remove nothing.
+            if quote(held.path_of(file), safe="/!$&'()+,:;=@") != file.entry["path"]:
+                raise OutputError(
+                    f"deltalake cannot remove {file.location}, as the table's log spells it. "
+                    "Delete that partition's rows with the engine that wrote it, and run again."
+                )
 
     def _takes_writes(self, source: Snapshot, schema: pa.Schema) -> bool:
         """`deltalake` changes neither partitions nor protocol in a write, only by a new table."""
@@ -157,9 +188,22 @@ class DeltaTarget(Target):
             "maxValues": {name: _shown(b.most, kinds[name]) for name, b in file.bounds.items()},
             "nullCount": {name: bounds.nulls for name, bounds in file.bounds.items()},
         }
-        now = time.time_ns() // 1_000_000
         values = file.partition.values
-        return AddAction(file.relative, file.size, values, now, True, json.dumps(statistics))
+        return AddAction(file.relative, file.size, values, _now(), True, json.dumps(statistics))
+
+
+def _now() -> int:
+    return time.time_ns() // 1_000_000
+
+
+def _with_comments(schema: pa.Schema, held: DeltaSnapshot) -> pa.Schema:
+    comments = {
+        f.name: f.metadata["comment"] for f in held.table.schema().fields if "comment" in f.metadata
+    }
+    return pa.schema(
+        field.with_metadata({"comment": comments[field.name]}) if field.name in comments else field
+        for field in schema
+    )
 
 
 def _values(file: DataFile) -> dict[str, str | None]:

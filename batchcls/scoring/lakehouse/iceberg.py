@@ -2,24 +2,26 @@
 
 import json
 from collections.abc import Iterator, Sequence
-from typing import Any
+from contextlib import suppress
+from typing import Any, Final
 
 import pyarrow as pa
-from pyiceberg import manifest
+from pyiceberg import manifest, typedef
 from pyiceberg.conversions import to_bytes
 from pyiceberg.exceptions import (
     CommitFailedException,
     NoSuchNamespaceError,
     TableAlreadyExistsError,
+    ValidationError,
 )
 from pyiceberg.partitioning import partition_record_value
 from pyiceberg.table import Table, TableProperties, Transaction
 from pyiceberg.table.locations import load_location_provider
 from pyiceberg.table.snapshots import Operation, ancestors_of
-from pyiceberg.typedef import Record
 
 from batchcls.errors import OutputError
-from batchcls.scoring.lakehouse.target import MARK, Bounds, NewFile, Target
+from batchcls.options import spelt
+from batchcls.scoring.lakehouse.target import MARK, Bounds, NewFile, Record, Target
 from batchcls.tables.lakehouse.iceberg import (
     ADVICE,
     Files,
@@ -33,6 +35,7 @@ from batchcls.tables.lakehouse.snapshot import DataFile, Partition, Snapshot, li
 from batchcls.tables.nesting import selected
 
 LEDGER_PROPERTY = f"{MARK}.ledger"
+FORMAT_VERSION: Final = 2
 
 
 class IcebergTarget(Target):
@@ -47,21 +50,30 @@ class IcebergTarget(Target):
             if number := held.table.properties.get(LEDGER_PROPERTY):
                 self.ledger_number = int(number)
 
-    def was_only_compacted(self) -> bool:
+    def changes(self) -> Iterator[Record | None]:
         assert self.snapshot
         table = self.snapshot.table
         for each in ancestors_of(table.current_snapshot(), table.metadata):
             if not each.summary or each.summary.operation != Operation.REPLACE:
-                return _ledger_of(each) == self.ledger_number
-        return False
+                record = each.summary.additional_properties.get(MARK) if each.summary else None
+                yield json.loads(record) if record else None
 
-    def begin(self, source: Snapshot, schema: pa.Schema, replaces_all: bool) -> None:
+    def begin(
+        self, source: Snapshot, schema: pa.Schema, removed: Sequence[DataFile], replaces_all: bool
+    ) -> None:
         assert isinstance(source, IcebergSnapshot)
-        self._replaces_all = replaces_all
-        advice = f"{ADVICE} If that is sound, drop the table, or write to another."
+        self._removed = [] if replaces_all else removed  # Those go before the schema changes.
+        if self.snapshot and self.snapshot.table.format_version > FORMAT_VERSION:
+            raise OutputError(
+                f"pyiceberg cannot write {self} in its format version. Write to another."
+            )
+        advice = f"Check the catalogue, your access and {spelt('keep')}; or write to a new table."
         with library_errors(OutputError, f"prepare {self}", advice):
-            self._change = self._changed(source, schema) if self.snapshot else self._created(schema)
-            if replaces_all and (not self.snapshot or self._is_repartitioned(source)):
+            if self.snapshot:
+                self._change = self._changed(source, schema, replaces_all)
+            else:
+                self._change = self._created(schema)
+            if not self._change.table_metadata.spec().fields:
                 with self._change.update_spec() as spec:
                     for field in source.partitioning:
                         spec.add_field(*field)
@@ -81,28 +93,29 @@ class IcebergTarget(Target):
         for field in self._spec.fields:
             (values,) = selected(batch, [str(self._schema.find_column_name(field.source_id))])
             transform = field.transform.pyarrow_transform(self._schema.find_type(field.source_id))
-            keys[str(field.field_id)] = transform(values)
+            key = transform(values)
+            keys[str(field.field_id)] = getattr(key, "storage", key)  # Arrow cannot group UUIDs.
         numbered = pa.table(keys | {"row": pa.arange(0, len(batch))})
         groups = numbered.group_by(list(keys), use_threads=False).aggregate([("row", "list")])
-        for numbers, key in zip(
+        for numbers, found in zip(
             groups["row_list"], groups.select(list(keys)).to_pylist(), strict=True
         ):
             values = [
                 partition_record_value(field, value, self._schema)
-                for field, value in zip(self._spec.fields, key.values(), strict=True)
+                for field, value in zip(self._spec.fields, found.values(), strict=True)
             ]
-            yield partition_of(Record(*values), self._spec, self._schema), rows.take(numbers.values)
+            yield (
+                partition_of(typedef.Record(*values), self._spec, self._schema),
+                rows.take(numbers.values),
+            )
 
-    def commit(
-        self, added: Sequence[NewFile], removed: Sequence[DataFile], record: dict[str, Any]
-    ) -> str:
-        removed = [] if self._replaces_all else removed  # They went before the schema changed.
+    def commit(self, added: Sequence[NewFile], record: Record) -> str:
         update = self._change.update_snapshot({MARK: json.dumps(record)})
         with library_errors(OutputError, f"commit to {self}", ADVICE):
-            with update.overwrite() if removed else update.merge_append() as snapshot:
+            with update.overwrite() if self._removed else update.merge_append() as snapshot:
                 for new in added:
                     snapshot.append_data_file(self._data_file(new))
-                for file in removed:
+                for file in self._removed:
                     snapshot.delete_data_file(file.entry.file)
             self._change.set_properties({LEDGER_PROPERTY: str(record["ledger"])})
             try:
@@ -121,31 +134,37 @@ class IcebergTarget(Target):
         except TableAlreadyExistsError:
             raise self.busy() from None
 
-    def _changed(self, source: IcebergSnapshot, schema: pa.Schema) -> Transaction:
+    def _changed(self, source: Snapshot, schema: pa.Schema, replaces_all: bool) -> Transaction:
         assert self.snapshot
         change = _without_retries(self.snapshot.table).transaction()
-        if self._replaces_all and self.files:
+        change.upgrade_table_version(FORMAT_VERSION)
+        if replaces_all and self.files:
             with change.update_snapshot().overwrite() as snapshot:
                 for file in self.files:
                     snapshot.delete_data_file(file.entry.file)
-        if self._is_repartitioned(source):
+        for field in _misfits(change, schema):
+            if field.name in schema.names:  # If it can be widened, it stays the column that it was.
+                with suppress(ValidationError, ValueError), change.update_schema() as columns:
+                    columns.union_by_name(pa.schema([schema.field(field.name)]))
+        dropped = [field.name for field in _misfits(change, schema)]
+        if retyped := set(dropped) & set(self.snapshot.partition_columns) & set(schema.names):
+            raise OutputError(
+                f"{self} is partitioned by {min(retyped)!r}, whose type Iceberg cannot change to "
+                f"that of {source}. Write to a new table, or drop this one."
+            )
+        if self.snapshot.partitioning != source.partitioning:
             with change.update_spec() as spec:
                 for *_, name in self.snapshot.partitioning:
                     spec.remove_field(name)
-        wanted = dict(zip(schema.names, schema.types, strict=True))
         with change.update_schema(allow_incompatible_changes=True) as columns:
-            for field in self.snapshot.schema:
-                if wanted.get(field.name) != field.type:
-                    columns.delete_column(field.name)
+            for name in dropped:
+                columns.delete_column(name)
         with change.update_schema() as columns:
             columns.union_by_name(schema)
         with change.update_schema() as columns:
             for name in reversed(schema.names):
                 columns.move_first(name)
         return change
-
-    def _is_repartitioned(self, source: Snapshot) -> bool:
-        return self.snapshot is not None and self.snapshot.partitioning != source.partitioning
 
     def _data_file(self, file: NewFile) -> manifest.DataFile:
         fields: dict[Any, Bounds] = {
@@ -166,9 +185,10 @@ class IcebergTarget(Target):
         )
 
 
-def _ledger_of(snapshot: Any) -> int | None:
-    record = snapshot.summary and snapshot.summary.additional_properties.get(MARK)
-    return int(json.loads(record)["ledger"]) if record else None
+def _misfits(change: Transaction, schema: pa.Schema) -> list[pa.Field]:
+    wanted = dict(zip(schema.names, schema.types, strict=True))
+    held = (column.field() for column in columns_of(change.table_metadata.schema(), {}).values())
+    return [field for field in held if wanted.get(field.name) != field.type]
 
 
 def _without_retries(table: Table) -> Table:

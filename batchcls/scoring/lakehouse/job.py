@@ -24,6 +24,7 @@ from batchcls.scoring.summary import PartitionDrift, PlannedStep, ScoreSummary
 from batchcls.storage.lakehouse import is_iceberg_name
 from batchcls.storage.location import Location
 from batchcls.storage.publishing import remove
+from batchcls.tables.lakehouse.columns import field_id
 from batchcls.tables.lakehouse.open import open_snapshot
 from batchcls.tables.lakehouse.snapshot import Snapshot
 
@@ -43,7 +44,7 @@ def score_table(
     columns = recipe.columns(source.schema, source, always=source.partition_columns)
     plan = make_plan(source, target, columns, recipe, run)
     if run.dry_run:
-        return ScoreSummary(plan=_steps(plan), source_snapshot=source.version)
+        return ScoreSummary(plan=_steps(plan, target, columns), source_snapshot=source.version)
     done = ScoreSummary() if plan.is_idle else _execute(plan, source, target, columns, recipe, run)
     return replace(
         done,
@@ -80,7 +81,7 @@ def _execute(
     recipe: Recipe,
     run: RunOptions,
 ) -> ScoreSummary:
-    target.begin(source, columns.output, plan.replaces_all)
+    target.begin(source, columns.output, plan.removed, plan.replaces_all)
     files = [file for file, _ in plan.scored.values()]
     written, number = NewFiles(target, len(files)), secrets.randbits(53)  # Exact in any JSON.
     with ExitStack() as undo:
@@ -106,7 +107,7 @@ def _execute(
         # From here on a failure may hide a commit that went through, and needs its files.
         undo_later = undo.pop_all()
     try:
-        version = target.commit(added, plan.removed, record)
+        version = target.commit(added, record)
     except BusyError:
         undo_later.close()
         raise
@@ -136,6 +137,7 @@ def _next_ledger(
         source.address,
         source.id,
         {name: column.origin for name, column in source.columns.items()},
+        {field.name: field_id(field) for field in target.stored_schema},
         {entry.labelling: labellings[entry.labelling] for entry in entries.values()},
         entries,
         partition_digests(file for file in files if file[0] not in plan.spoilt),
@@ -157,8 +159,10 @@ def _summary(
     return replace(counts, files_scored=len(results), drift=list(filter(None, found)))
 
 
-def _steps(plan: Plan) -> list[PlannedStep]:
+def _steps(plan: Plan, target: Target, columns: FileColumns) -> list[PlannedStep]:
+    gained = [] if plan.replaces_all else target.lacks(columns.output)
     return [
+        *(PlannedStep("alter", str(target), f"gains {name}") for name in gained),
         *(PlannedStep("score", str(file.location), why) for file, why in plan.scored.values()),
         *(PlannedStep("skip", str(file.location), "up to date") for file in plan.skipped.values()),
         *(PlannedStep("delete", str(file.location), "out of date") for file in plan.removed),

@@ -46,6 +46,9 @@ class Ledger:
     columns: dict[str, str] = field(default_factory=dict)
     """The origin of each of the source's columns."""
 
+    output_ids: dict[str, int | None] = field(default_factory=dict)
+    """The table's own columns, with their ids if they have any."""
+
     labellings: dict[str, Labelling] = field(default_factory=dict)
     entries: dict[str, Entry] = field(default_factory=dict)
     partitions: dict[str, str] = field(default_factory=dict)

@@ -55,7 +55,11 @@ def make_plan(
         _require_whole_run(target, run.partitions)
     conditions = Conditions(recipe.reading.where, source.schema, source)
     read = [*columns.carried, *columns.text, *conditions.columns]
-    is_void = replaces_all or _columns_changed(ledger, source, outer_columns(source.schema, read))
+    is_void = (
+        replaces_all
+        or _has_lost_columns(ledger, target)
+        or _columns_changed(ledger, source, outer_columns(source.schema, read))
+    )
     known = Ledger() if is_void else ledger
 
     files = {_key(source, file): file for file in source.files}
@@ -176,9 +180,11 @@ def _own_ledger(source: Snapshot, target: Target, overwrite: bool) -> Ledger:
             raise OutputError(f"{target} is a table that batchcls did not make. {elsewhere}")
         return Ledger()
     ledger = read_ledger(ledger_file(target.root, target.ledger_number), overwrite)
-    is_same = ledger.source in ("", source.address) or ledger.source_id == source.id
+    record = vars(ledger) if ledger.source else next(filter(None, target.changes()), {})
+    is_same = record.get("source") == source.address or record.get("source_id") == source.id
     if not is_same and not overwrite:
-        raise OutputError(f"{target} holds the rows of another table, {ledger.source}. {elsewhere}")
+        other = record.get("source", "which its lost ledger named")
+        raise OutputError(f"{target} holds the rows of another table, {other}. {elsewhere}")
     return ledger
 
 
@@ -215,6 +221,12 @@ def _columns_changed(ledger: Ledger, source: Snapshot, read: list[str]) -> bool:
         elif any(source.stand_in(file, column) is not None for file in source.files):
             return True
     return False
+
+
+def _has_lost_columns(ledger: Ledger, target: Target) -> bool:
+    """One that someone dropped from OUT, or dropped and added again, is empty in every row."""
+    held = target.snapshot.columns if target.snapshot else {}
+    return not ledger.output_ids.items() <= {name: each.id for name, each in held.items()}.items()
 
 
 def _outdated(earlier: Labelling, recipe: Recipe, run: RunOptions) -> str | None:

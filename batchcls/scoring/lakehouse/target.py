@@ -14,6 +14,8 @@ from batchcls.tables.lakehouse.snapshot import DataFile, Partition, Snapshot
 MARK = "batchcls"  # What a table knows its ledger's number by, and a commit its record.
 FILE_PREFIX = "batchcls-"
 
+Record = dict[str, Any]
+
 
 class Bounds(NamedTuple):
     """Of a column of integers, dates or times, in the integers that Parquet stores."""
@@ -34,7 +36,7 @@ class NewFile:
 
 
 class Target(ABC):
-    """OUT as it was when the run began. A commit fails if anyone has committed to it since."""
+    """OUT as it was when the run began. A commit fails if anyone has changed its files since."""
 
     name: str
     snapshot: Snapshot | None
@@ -76,18 +78,23 @@ class Target(ABC):
             f"Another writer committed to {self} during this run, which changed nothing. Run again."
         )
 
-    @abstractmethod
     def was_only_compacted(self) -> bool:
         """Whether its history shows that no row has changed since the commit with its ledger."""
+        record = next(self.changes(), None)
+        return record is not None and record["ledger"] == self.ledger_number
 
     @abstractmethod
-    def begin(self, source: Snapshot, schema: pa.Schema, replaces_all: bool) -> None:
-        """Prepare a commit. Readers see nothing of it."""
+    def changes(self) -> Iterator[Record | None]:
+        """For each commit that may have changed a row, the latest first: our record, if any."""
 
     @abstractmethod
-    def commit(
-        self, added: Sequence[NewFile], removed: Sequence[DataFile], record: dict[str, Any]
-    ) -> str:
+    def begin(
+        self, source: Snapshot, schema: pa.Schema, removed: Sequence[DataFile], replaces_all: bool
+    ) -> None:
+        """Prepare a commit, or raise if there can be none. Readers see nothing of it."""
+
+    @abstractmethod
+    def commit(self, added: Sequence[NewFile], record: Record) -> str:
         """Returns the new version. The record has the ledger's number under `ledger`.
 
         After BusyError it is certain that nothing was committed; after OutputError it is not.

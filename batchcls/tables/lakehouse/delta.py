@@ -24,6 +24,7 @@ from batchcls.tables.lakehouse.snapshot import (
     Positions,
     Snapshot,
     library_errors,
+    refusal,
 )
 
 READABLE = {
@@ -66,7 +67,7 @@ class DeltaSnapshot(Snapshot):
         self.root, self.table = root, table
         self.name, self.address = str(root), root.canonical()
         if unknown := set(table.protocol().reader_features or ()) - READABLE:
-            raise self.refusal(f"the Delta feature {', '.join(sorted(unknown))}")
+            raise refusal(self, f"the Delta feature {', '.join(sorted(unknown))}")
         metadata, schema = table.metadata(), table.schema()
         self.id, self.version = str(metadata.id), str(table.version())
         self.partitioning = self.partition_columns = metadata.partition_columns
@@ -84,7 +85,7 @@ class DeltaSnapshot(Snapshot):
         self.files = sorted(self._files(), key=self.path_of)
 
     def path_of(self, file: DataFile) -> str:
-        return str(file.entry["path"])
+        return unquote(file.entry["path"])
 
     def deleted_rows(self, file: DataFile) -> Positions:
         return self._deleted[file.location.canonical()]
@@ -115,7 +116,7 @@ class DeltaSnapshot(Snapshot):
         for row, path in enumerate(adds["path"].to_pylist()):
             values = {key: column[row] for key, column in spelt.items()}
             deletes = json.dumps(vectors[row], sort_keys=True) if vectors[row] else ""
-            entry: dict[str, Any] = {"path": unquote(path), "partition": typed[row]}
+            entry: dict[str, Any] = {"path": path, "partition": typed[row]}
             partition = Partition.of(values, values)
             files.append(DataFile(self._locate(path), sizes[row], partition, deletes, entry))
         return files

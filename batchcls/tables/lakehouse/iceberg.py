@@ -10,9 +10,9 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
-from pyiceberg import manifest
+from pyiceberg import manifest, types
 from pyiceberg.catalog import Catalog, load_catalog
-from pyiceberg.exceptions import NoSuchNamespaceError, NoSuchTableError
+from pyiceberg.exceptions import NoSuchNamespaceError, NoSuchTableError, ValidationError
 from pyiceberg.io.pyarrow import PyArrowFileIO, schema_to_pyarrow
 from pyiceberg.partitioning import PartitionSpec
 from pyiceberg.schema import Schema, index_by_id
@@ -22,7 +22,6 @@ from pyiceberg.table.name_mapping import MappedField
 from pyiceberg.table.puffin import PuffinFile
 from pyiceberg.transforms import IdentityTransform
 from pyiceberg.typedef import Record
-from pyiceberg.types import GeographyType, GeometryType
 
 from batchcls.errors import InputError, UsageError
 from batchcls.storage.location import Location
@@ -35,10 +34,18 @@ from batchcls.tables.lakehouse.snapshot import (
     Positions,
     Snapshot,
     library_errors,
+    refusal,
 )
 
 ADVICE = "Check the catalogue in .pyiceberg.yaml or PYICEBERG_CATALOG__*, and your access."
 DELETE_FILES_HELD = 16  # One may speak of every data file in its partition.
+OF_VERSION_3 = (  # Which pyiceberg reads, but cannot write.
+    types.GeographyType,
+    types.GeometryType,
+    types.TimestampNanoType,
+    types.TimestamptzNanoType,
+    types.UnknownType,
+)
 _NAME = re.compile(r"(?i:iceberg)://(?P<catalog>[^/@:?]+)/(?P<table>[^/.?]+(\.[^/.?]+)+)/?")
 
 
@@ -67,6 +74,10 @@ def load_iceberg(name: TableName) -> "IcebergSnapshot | None":
             return IcebergSnapshot(name, name.catalog.load_table(name.table))
         except (NoSuchTableError, NoSuchNamespaceError):
             return None
+        except ValidationError as error:
+            if "variant" not in str(error):  # pyiceberg has no error of its own for it.
+                raise
+            raise refusal(name, "a VARIANT column") from None
 
 
 class Files:
@@ -117,10 +128,10 @@ class IcebergSnapshot(Snapshot):
         self.version = str(current.snapshot_id) if current else None
         self.columns = columns_of(self._schema, dict(_aliases(table.name_mapping() or [])))
         self.unwritable = {
-            column.name: "GEOMETRY"
+            column.name: str(field.field_type)
             for column in self._schema.fields
             for field in index_by_id(Schema(column)).values()
-            if isinstance(field.field_type, GeometryType | GeographyType)
+            if isinstance(field.field_type, OF_VERSION_3)
         }
         self.partitioning: list[tuple[str, Any, str]] = [
             (str(self._schema.find_column_name(field.source_id)), field.transform, field.name)
@@ -159,16 +170,16 @@ class IcebergSnapshot(Snapshot):
             return list(self.table.scan(snapshot_id=int(self.version)).plan_files())
         except (ValueError, NotImplementedError) as error:
             if "equality deletes" in str(error):  # pyiceberg has no error of its own for them.
-                raise self.refusal("equality deletes") from None
+                raise refusal(self, "equality deletes") from None
             raise
 
     def _file(self, task: FileScanTask) -> DataFile:
         stored = task.file
         for each in (stored, *task.delete_files):
             if each.file_format not in (manifest.FileFormat.PARQUET, manifest.FileFormat.PUFFIN):
-                raise self.refusal(f"{each.file_format.value} files")
+                raise refusal(self, f"{each.file_format.value} files")
             if each.key_metadata:
-                raise self.refusal("encryption")
+                raise refusal(self, "encryption")
         partition = None if self._spec.fields else Partition("", Record())
         if stored.spec_id == self._spec.spec_id:
             partition = partition_of(stored.partition, self._spec, self._schema)

@@ -101,11 +101,12 @@ class Snapshot(ABC):
     def stand_in(self, file: DataFile, column: Column) -> pa.Scalar | None:
         """The value of a column that is not in the file, such as a partition's."""
 
-    def refusal(self, feature: str) -> InputError:
-        return InputError(
-            f"{self} uses {feature}, which batchcls cannot read rightly. Rewrite the table without "
-            "that, or read it with Spark and batchcls.spark."
-        )
+
+def refusal(table: object, feature: str) -> InputError:
+    return InputError(
+        f"{table} uses {feature}, which batchcls cannot read rightly. Rewrite the table without "
+        "that, or read it with Spark and batchcls.spark."
+    )
 
 
 @contextmanager
