@@ -7,7 +7,7 @@ import numpy as np
 import pyarrow as pa
 
 import batchcls
-from batchcls.model.explain.phrases import Explainer
+from batchcls.model.explain.shortlist import Shortlist
 from batchcls.model.options import DecisionOptions
 from batchcls.model.text.alphabet import alphabet_of
 from batchcls.model.text.encoder import Encoder
@@ -33,7 +33,7 @@ def strings(rows):
 def main(model):
     classifier, draw = batchcls.Classifier.load(model), random.Random(0)
     encoder = Encoder(classifier.file.card.lexicon)
-    explainer = Explainer(encoder, classifier.file, None)
+    shortlist = Shortlist(encoder, classifier.file)
     batches = [[piece * count] for piece in PIECES for count in (1, 2, 50)]
     for _ in range(3_000):
         rows = [
@@ -44,9 +44,7 @@ def main(model):
         texts = visible_text(strings(rows))
         verdict = classifier.judge(strings(rows), DecisionOptions())
         encoder.encode(strings(rows))
-        explainer._shortlist(
-            texts, verdict.encoded.tokens, verdict.predicted, np.ones(len(rows), int)
-        )
+        shortlist.runs(texts, verdict.encoded.tokens, verdict.predicted, np.ones(len(rows), int))
     return len(batches)
 
 

@@ -63,6 +63,19 @@ def make_step(network: TextCNN, corpus: Corpus, settings: Settings) -> Callable[
     return compiled
 
 
+def make_averaging(average: TextCNN, network: TextCNN) -> Callable[..., None]:
+    """Moves the average a share of the way to the network."""
+
+    def move(share: Tensor) -> None:
+        for mean, current in zip(average.weights, network.weights, strict=True):
+            mean.assign_add(share * (current - mean))
+
+    compiled: Callable[..., None] = tf.function(
+        move, input_signature=[tf.TensorSpec([])], autograph=False
+    )
+    return compiled
+
+
 def _losses(logits: Tensor, truth: Tensor, corpus: Corpus) -> Tensor:
     if corpus.dataset.is_multi_label:
         losses = tf.nn.weighted_cross_entropy_with_logits(

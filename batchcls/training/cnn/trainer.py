@@ -12,7 +12,7 @@ from batchcls.progress import report_progress
 from batchcls.training.blend.calibration import fit_blend
 from batchcls.training.cnn.network import Runner, TextCNN
 from batchcls.training.cnn.start import initial_weights
-from batchcls.training.cnn.step import make_step, shuffled_batches
+from batchcls.training.cnn.step import make_averaging, make_step, shuffled_batches
 from batchcls.training.data.corpus import Corpus, Examples
 from batchcls.training.settings import Settings
 from batchcls.training.weights import Weights
@@ -72,6 +72,7 @@ class _Trainer:
         self.average = TextCNN(start)
         self._network = TextCNN(start, settings.dropout, settings.seed)
         self._step = make_step(self._network, corpus, settings)
+        self._move_average = make_averaging(self.average, self._network)
         self._examples = corpus.training
         self._word_dropout = settings.word_dropout
         self._batch_size = settings.batch_size or int(
@@ -94,9 +95,7 @@ class _Trainer:
 
     def _update_average(self) -> None:
         self._averaged += 1
-        share = max(SLOWEST_AVERAGING, 2 / (self._averaged + 1))
-        for average, current in zip(self.average.weights, self._network.weights, strict=True):
-            average.assign_add(share * (current - average))
+        self._move_average(np.float32(max(SLOWEST_AVERAGING, 2 / (self._averaged + 1))))
 
 
 def _measure(runner: Runner, watched: Examples, corpus: Corpus) -> Epoch:
