@@ -22,7 +22,8 @@ demo: $(INSTALLED) ## Train, export and score the sample tickets
 	@$(BIN)/python jobs/demo/show.py $(DEMO)/scored.parquet
 
 test: $(INSTALLED) ## Run the tests; those on real data need BATCHCLS_DATA=folder
-	$(BIN)/pytest --quiet --numprocesses auto --maxprocesses 4 --ignore tests/platform
+	OPENBLAS_NUM_THREADS=1 $(BIN)/pytest --quiet --numprocesses auto --maxprocesses 4 \
+		--dist worksteal --ignore tests/platform
 
 lint: $(INSTALLED) ## Run ruff on everything and strict mypy on the source
 	$(BIN)/ruff check .

@@ -83,7 +83,7 @@ def model(trained, tickets):
 
 @pytest.fixture(scope="session")
 def other_model(trained, tickets):
-    return trained("other", tickets, seed=1)
+    return trained("other", tickets, seed=1, epochs=3)
 
 
 @pytest.fixture(scope="session")

@@ -70,4 +70,4 @@ def poor_model(trained, tickets):
     labels = tickets["label"].to_pylist()
     names = sorted(set(labels))
     wrong = [names[names.index(label) - 1] for label in labels]
-    return trained("poor", tickets.set_column(2, "label", [wrong]))
+    return trained("poor", tickets.set_column(2, "label", [wrong]), epochs=1)

@@ -23,7 +23,7 @@ FRENCH = [
 
 @pytest.fixture(scope="module")
 def alarms(shared_data, trained):
-    model = trained("banking77", pq.read_table(shared_data / "banking77/train.parquet"))
+    model = trained("banking77", pq.read_table(shared_data / "banking77/train.parquet"), epochs=2)
     classifier = batchcls.Classifier.load(model)
 
     def alarms(texts):

@@ -24,15 +24,7 @@ CALLS = {f.__code__ for f in (Draft.write, publishing.remove, stream)}
 SYSTEM_CALLS = (os.replace,)
 
 processes = multiprocessing.get_context("forkserver")
-# Not pyiceberg.catalog, which reads its configuration on import.
-LIBRARIES = [
-    "deltalake",
-    "onnxruntime",
-    "pyiceberg.io.pyarrow",
-    "pyiceberg.table",
-    "sqlalchemy.orm",
-]
-processes.set_forkserver_preload([__name__, "batchcls.scoring.job", "pytest", *LIBRARIES])
+processes.set_forkserver_preload([__name__, "tests.scoring.warm", "pytest"])
 
 
 def run_with_fault(arguments, fault, step):
