@@ -37,7 +37,6 @@ class Shortlist:
     rows: pa.Table
     texts: pa.StringArray
     keys: NDArray[np.float64]
-    copies: Fingerprints
 
 
 class Candidates:
@@ -54,25 +53,23 @@ class Candidates:
 
     def offer(self, batch: pa.RecordBatch, texts: pa.StringArray, doubts: Doubts) -> None:
         keys = self._random.exponential(size=len(doubts)) / (doubts**2 + 1e-9)  # The lowest stay.
-        rows = np.flatnonzero(keys < self._cutoff)
-        copies = fingerprints(pa.chunked_array([texts.take(rows)]))
-        is_new = ~np.isin(copies, self._excluded)
-        if len(rows := rows[is_new]):
-            found = pa.table(batch.take(rows)), texts.take(rows), keys[rows], copies[is_new]
-            self._parts.append(Shortlist(*found))
-        if sum(len(part.keys) for part in self._parts) > 2 * self._size and (best := self.best()):
-            self._parts = [best]
-            self._cutoff = best.keys[-1] if len(best.keys) == self._size else np.inf
+        if len(rows := np.flatnonzero(keys < self._cutoff)):
+            self._parts.append(Shortlist(pa.table(batch.take(rows)), texts.take(rows), keys[rows]))
+        if sum(len(part.keys) for part in self._parts) > 2 * self._size:
+            self._parts = [best] if (best := self.best()) else []
+            self._cutoff = best.keys[-1] if best and len(best.keys) == self._size else np.inf
 
     def best(self) -> Shortlist | None:
         if not self._parts:
             return None
         keys = np.concatenate([part.keys for part in self._parts])
-        copies = np.concatenate([part.copies for part in self._parts])
-        rows = lowest_distinct(keys, copies, self._size)
-        texts = pa.concat_arrays([part.texts for part in self._parts]).take(rows)
+        texts = pa.concat_arrays([part.texts for part in self._parts])
+        copies = fingerprints(pa.chunked_array([texts]))
+        if not len(new := np.flatnonzero(~np.isin(copies, self._excluded))):
+            return None
+        rows = new[lowest_distinct(keys[new], copies[new], self._size)]
         table = as_one_table([part.rows for part in self._parts]).take(rows)
-        return Shortlist(table, texts, keys[rows], copies[rows])
+        return Shortlist(table, texts.take(rows), keys[rows])
 
 
 def most_varied(verdict: Verdict, count: int) -> Rows:

@@ -1,10 +1,8 @@
 """One file to hand to a colleague, in the format that its name says."""
 
 import codecs
-import json
-import math
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -17,10 +15,11 @@ from batchcls.options import spelt
 from batchcls.storage.location import Location
 from batchcls.storage.locks import locking_file
 from batchcls.storage.publishing import output_errors, publishing
-from batchcls.tables.arrays import string_array
+from batchcls.tables.arrays import string_array, string_buffers
 from batchcls.tables.columns import decoded
 from batchcls.tables.formats.excel import OWN_SHEET
-from batchcls.tables.nesting import is_list, relisted, retyped
+from batchcls.tables.json_text import as_json, as_strings, joined
+from batchcls.tables.nesting import is_list, relisted
 from batchcls.tables.writer import TableWriter
 
 Write = Callable[[pa.RecordBatch], None]
@@ -83,10 +82,10 @@ def _csv(path: Path, schema: pa.Schema) -> Iterator[Write]:
 @contextmanager
 def _json_lines(path: Path, _: pa.Schema) -> Iterator[Write]:
     def write(batch: pa.RecordBatch) -> None:
-        rows = zip(*map(_values, batch.columns), strict=True)
-        file.writelines(_json(dict(zip(batch.schema.names, r, strict=True))) + "\n" for r in rows)
+        content, offsets = string_buffers(joined(as_json(batch.to_struct_array()), "\n"))
+        file.write(content[offsets[0] : offsets[-1]].data)
 
-    with path.open("w", encoding="utf-8") as file:
+    with path.open("wb") as file:
         yield write
 
 
@@ -132,33 +131,22 @@ def _workbook(path: Path, schema: pa.Schema) -> Iterator[Write]:
 
 
 def _flat(column: pa.Array) -> pa.Array:
-    """Numbers and booleans as they are, and the rest as text: a list of labels with commas."""
+    """Numbers and booleans as they are, and the rest as text."""
     column = decoded(column)
     kind = column.type
     if pa.types.is_integer(kind) or pa.types.is_floating(kind) or pa.types.is_boolean(kind):
         return column
-    with suppress(pa.ArrowException):
-        if not is_list(kind):
-            return column.cast(pa.string())
-        empty, comma, no_label = string_array(["", ", ", "[]"])
-        items = column.flatten().cast(pa.string()).fill_null(empty)
-        joined = pc.binary_join(relisted(column, items), comma)
-        if pc.match_substring_regex(items, "[,;|]").true_count:
-            return _quoting(relisted(column, items))
-        return pc.if_else(pc.equal(joined, empty), no_label, joined)  # A blank would be no answer.
-    return pa.array([None if v is None else _json(v) for v in _values(column)], pa.string())
+    if is_list(kind) and not (pa.types.is_map(kind) or kind.value_type.num_fields):
+        return _with_commas(column)
+    return as_json(column) if kind.num_fields else as_strings(column)
 
 
-def _quoting(lists: pa.ListArray) -> pa.StringArray:
-    """Those with a separator in an item as JSON, which reads back as it was."""
-
-    def cell(items: list[str]) -> str:
-        is_plain = items and not any(separator in item for item in items for separator in ",;|")
-        return ", ".join(items) if is_plain else _json(items)
-
-    return pa.array(
-        [None if each is None else cell(each) for each in lists.to_pylist()], pa.string()
-    )
+def _with_commas(lists: pa.Array) -> pa.StringArray:
+    """JSON for one that would not read back: a blank is no answer, and an item may hold a comma."""
+    empty, comma = string_array(["", ", "])
+    items = relisted(lists, as_strings(decoded(lists.flatten())).fill_null(empty))
+    is_plain = pc.match_substring_regex(pc.binary_join(items, empty), "^[^,;|]+$")
+    return pc.if_else(is_plain, pc.binary_join(items, comma), as_json(lists))
 
 
 def _defused(cells: pa.Array) -> pa.Array:
@@ -166,32 +154,11 @@ def _defused(cells: pa.Array) -> pa.Array:
     if cells.type != pa.string():
         return cells
     runs = pc.and_not(*(pc.match_substring_regex(cells, each) for each in (_FORMULA, _NUMBER)))
-    apostrophe, nothing = string_array(["'", ""])
-    return pc.if_else(runs, pc.binary_join_element_wise(apostrophe, cells, nothing), cells)
+    return pc.if_else(runs, joined("'", cells), cells)
 
 
 def _values(column: pa.Array) -> list[Any]:
-    if column.type == pa.float32():  # Or 0.9 would be 0.8999999761581421.
-        column = column.cast(pa.string()).cast(pa.float64())
-    # Python's times end in the year 9999, and have no nanoseconds.
-    kind = retyped(column.type, lambda leaf: pa.string() if _is_time(leaf) else leaf)
-    return list(map(_plain, (column if kind == column.type else column.cast(kind)).to_pylist()))
-
-
-def _is_time(kind: pa.DataType) -> bool:
-    return bool(pa.types.is_timestamp(kind) or pa.types.is_date(kind) or pa.types.is_time(kind))
-
-
-def _plain(value: Any) -> Any:
-    """Neither JSON nor a sheet has NaN or bytes."""
-    if isinstance(value, dict):
-        return {name: _plain(each) for name, each in value.items()}
-    if isinstance(value, list | tuple):
-        return list(map(_plain, value))
-    if isinstance(value, bytes):
-        return value.decode(errors="backslashreplace")
-    return None if isinstance(value, float) and not math.isfinite(value) else value
-
-
-def _json(value: Any) -> str:
-    return json.dumps(_plain(value), ensure_ascii=False, default=str)
+    """A sheet has no NaN."""
+    if not pa.types.is_floating(column.type):
+        return list(column.to_pylist())
+    return [text and float(text) for text in as_json(column).to_pylist()]  # 0.9, not 0.8999999761.

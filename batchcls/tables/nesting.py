@@ -1,6 +1,6 @@
 """Fields inside a column, by dotted names such as `payload.body`."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from functools import reduce
 
 import numpy as np
@@ -9,6 +9,7 @@ import pyarrow.compute as pc
 
 from batchcls.tables.arrays import int32_array
 
+_NOT_VIEWS = {pa.string_view().id: pa.string(), pa.binary_view().id: pa.binary()}
 _LISTS = (
     pa.ListType,
     pa.LargeListType,
@@ -72,25 +73,20 @@ def field_named(schema: pa.Schema, name: str) -> pa.Field:
     return pa.field(name, reduce(_field, rest, pa.nulls(0, schema.field(top).type)).type)
 
 
-def retyped(kind: pa.DataType, new: Callable[[pa.DataType], pa.DataType]) -> pa.DataType:
-    """With `new` applied to each type in it that holds no other."""
-    if pa.types.is_map(kind):
-        pair = retyped(kind.key_type, new), retyped(kind.item_type, new)
-        return kind if pair == (kind.key_type, kind.item_type) else pa.map_(*pair)
-    fields = [kind.field(index) for index in range(kind.num_fields)]
-    inner = [field.with_type(retyped(field.type, new)) for field in fields]
-    if inner == fields:
-        return kind if fields else new(kind)
-    return pa.large_list(inner[0]) if is_list(kind) else pa.struct(inner)
-
-
 def without_views(batch: pa.RecordBatch) -> pa.RecordBatch:
     """Arrow can neither filter nor take from the strings that polars has."""
-    plain = {pa.string_view(): pa.string(), pa.binary_view(): pa.binary()}
-    kinds = [retyped(kind, lambda leaf: plain.get(leaf, leaf)) for kind in batch.schema.types]
-    if kinds == batch.schema.types:
-        return batch
-    return batch.cast(pa.schema(map(pa.Field.with_type, batch.schema, kinds)))
+    fields = [field.with_type(_without_views(field.type)) for field in batch.schema]
+    return batch if fields == list(batch.schema) else batch.cast(pa.schema(fields))
+
+
+def _without_views(kind: pa.DataType) -> pa.DataType:
+    fields = [kind.field(index) for index in range(kind.num_fields)]
+    inner = [field.with_type(_without_views(field.type)) for field in fields]
+    if inner == fields:
+        return _NOT_VIEWS.get(kind.id, kind)
+    if pa.types.is_map(kind):
+        return pa.map_(*inner[0].type)
+    return pa.large_list(inner[0]) if is_list(kind) else pa.struct(inner)
 
 
 def _inside(kind: pa.DataType) -> list[pa.Field]:

@@ -8,9 +8,12 @@ import openpyxl
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
 import batchcls
 from batchcls.tables import handout
+from batchcls.tables.json_text import as_json
 
 TEXTS = ['=HYPERLINK("refund")', "@ann my parcel\nis \x01 läte", "-5", None]
 NAMES = ["id", "text", "=day", "tags", "prediction", "confidence", "model_id"]
@@ -124,3 +127,37 @@ def test_a_condition_on_a_key_does_not_empty_other_partitions(lake):
         lake.score(where="dt=2")
     lake.score(partitions="dt=2")
     assert lake.ids() == ids
+
+
+TEXT = st.text(st.characters(codec="utf-8"))
+NUMBER = st.floats(allow_nan=False, allow_infinity=False)
+ROW = st.fixed_dictionaries(
+    {'a"': st.none() | TEXT, "b": st.none() | st.lists(st.none() | NUMBER), "c": st.booleans()}
+)
+
+
+@settings(max_examples=60, derandomize=True, deadline=None)
+@given(st.lists(st.none() | ROW, min_size=1))
+def test_json_reads_back_as_it_was(rows):
+    kind = pa.struct({'a"': pa.string(), "b": pa.list_(pa.float64()), "c": pa.bool_()})
+    written = as_json(pa.array(rows, kind)[1:]).to_pylist()
+    assert repr([text and json.loads(text) for text in written]) == repr(
+        [row and dict(sorted(row.items())) for row in rows[1:]]
+    )
+
+
+def test_what_json_has_no_type_for():
+    columns = {
+        "nan": [float("nan")],
+        "raw": [b"\xff"],
+        "none": [None],
+        "id": pa.array([bytes(16)], pa.uuid()),
+        "map": pa.array([[("k", 1)]], pa.map_(pa.string(), pa.int8())),
+    }
+    assert json.loads(as_json(pa.record_batch(columns).to_struct_array())[0].as_py()) == {
+        "nan": None,
+        "raw": "\\xff",
+        "none": None,
+        "id": "00000000-0000-0000-0000-000000000000",
+        "map": [{"key": "k", "value": 1}],
+    }
