@@ -108,7 +108,8 @@ def one_of(choices: type[StrEnum]) -> Values:
 def text(metavar: str) -> Values:
     def clean(value: Any) -> str:
         # A DataFrame's columns may be numbered.
-        return str(_only(value, isinstance(value, str | int | os.PathLike) and value != ""))
+        is_name = isinstance(value, str | os.PathLike) or type(value) is int
+        return str(_only(value, is_name and value != ""))
 
     return Values("a string that is not empty", metavar, str, clean)
 

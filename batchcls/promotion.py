@@ -14,6 +14,7 @@ from batchcls.evaluation.job import read_truth, warn_if_trained_on
 from batchcls.evaluation.options import TOLERANCE, PromotionOptions, TruthOptions
 from batchcls.extras import require_extra
 from batchcls.model.classifier import Classifier
+from batchcls.model.file.card import Card
 from batchcls.model.file.opening import ModelFile
 from batchcls.model.file.slot import Slot
 from batchcls.model.options import DecisionOptions
@@ -22,6 +23,7 @@ from batchcls.storage.location import Location
 from batchcls.storage.locks import locking_file
 from batchcls.storage.publishing import output_errors
 from batchcls.tables.columns import join_text, resolve_columns
+from batchcls.tables.label_column import LabelSource
 from batchcls.tables.labelled import LabelledRows, read_aside
 from batchcls.tables.options import ReadOptions
 
@@ -188,11 +190,13 @@ def _refuse_other_task(new: ModelFile, old: ModelFile, is_renamed: bool) -> None
         difference = f"it lacks half or more of the {len(theirs.labels)} labels"
     elif ours.rule.is_multi_label != theirs.rule.is_multi_label:
         difference = "only one of them gives lists of labels"
-    elif (
-        str(ours.label_column).casefold() != str(theirs.label_column).casefold() and not is_renamed
-    ):
+    elif _label_columns(ours) != _label_columns(theirs) and not is_renamed:
         difference = f"it learnt column {ours.label_column!r}, not {theirs.label_column!r}"
         remedy += f"; if the column was only renamed, pass {spelt('label_column')}"
     else:
         return
     raise ModelError(f"{new.name} is not for the task of {old.name}: {difference}. {remedy}.")
+
+
+def _label_columns(card: Card) -> set[str]:
+    return {name.casefold() for name in LabelSource(card.label_column).columns}

@@ -16,7 +16,7 @@ from batchcls.training.linear.branch import LinearBranch
 from batchcls.training.settings import Settings
 from batchcls.training.teacher.head import fit_head
 from batchcls.training.teacher.reading import Encoding
-from batchcls.training.teacher.transformer import load_transformer, suitable_teacher
+from batchcls.training.teacher.transformer import load_teacher
 from batchcls.training.weights import Array
 
 FOLDS, FOLDS_OF_MANY, MANY_ROWS = 10, 4, 5_000
@@ -41,9 +41,7 @@ class Witnesses:
         self._spaces = [spelling.fit(starts[:: len(starts) // MANY_ROWS + 1]).transform(starts)]
         if name := settings.teacher:
             texts = pa.concat_arrays(lesson.texts.chunks)
-            transformer = load_transformer(
-                suitable_teacher(lesson.texts) if name == "auto" else name
-            )
+            transformer = load_teacher(name, lesson.texts)
             self._vectors = Encoding.suited_to(transformer, texts).vectors(
                 texts, "Reading labelled rows"
             )

@@ -9,6 +9,7 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from batchcls.parallel import granted_cores, ordered_map
+from batchcls.tables.arrays import rows_by_chunk
 
 Fingerprints = NDArray[np.uint64]
 
@@ -59,7 +60,8 @@ def share_seen(texts: pa.ChunkedArray, seen: list[int]) -> float:
     """About what share of the distinct texts went into a sketch; 0 unless chance is ruled out."""
     if not seen:
         return 0.0
-    sample = texts.take(np.arange(0, len(texts), math.ceil(len(texts) / MOST_ROWS_TESTED)))
+    rows = np.arange(0, len(texts), math.ceil(len(texts) / MOST_ROWS_TESTED))
+    sample = pa.chunked_array(rows_by_chunk(texts, rows), pa.string())
     counters, signs = _places(np.unique(fingerprints(sample)), len(seen))
     share = float((np.array(seen)[counters] * signs).mean())
     error = math.sqrt(np.square(seen).mean() / len(signs))

@@ -17,7 +17,7 @@ from batchcls.model.file.card import Card
 from batchcls.model.options import DecisionOptions
 from batchcls.options import COLUMNS, refuse_unknown, spelt
 from batchcls.storage.location import Location
-from batchcls.storage.publishing import output_errors, publishing
+from batchcls.storage.publishing import output_errors, publish
 from batchcls.tables.label_column import LabelSource, as_lists
 from batchcls.tables.labelled import LabelledRows, read_labelled
 from batchcls.tables.options import ReadOptions
@@ -62,10 +62,7 @@ def evaluate(
             if isinstance(each, str | os.PathLike)
         )
         source = " and ".join(paths) or "given rows"
-        with publishing(page) as path:
-            path.write_bytes(
-                render_report(classifier.file, outcomes, source, seen, rows.carried).encode()
-            )
+        publish(page, render_report(classifier.file, outcomes, source, seen, rows.carried).encode())
     labelled = int(outcomes.labelled.sum())
     return EvaluationSummary(
         **vars(outcomes.figures()),

@@ -8,6 +8,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from scipy import sparse
 
+from batchcls.tables.label_column import WHOLE
+
 
 def is_multi_label(labels: pa.Array) -> bool:
     return bool(pa.types.is_list(labels.type))
@@ -43,7 +45,7 @@ def _value(name: str) -> str:
     """pandas writes the integer 7 as `7.0` when a row has none, and true as `True`."""
     if name.lower() in ("true", "false"):
         return name.lower()
-    return name.removesuffix(".0") if re.fullmatch(r"-?\d+\.0", name) else name
+    return re.sub(WHOLE, r"\1", name)
 
 
 def _strings(names: list[str]) -> pa.Array:

@@ -47,7 +47,8 @@ class Recipe:
         if model_id != self.classifier.model_id and not self.chosen.text_columns:
             # Each model reads its own columns unless told otherwise.
             options = options | {"text_columns": earlier.get("text_columns")}
-        return earlier == options
+        idle = {} if self.classifier.file.teacher else {"teacher_share": None}
+        return earlier | idle == options | idle
 
     def columns(
         self, schema: pa.Schema, where: object, keys: Sequence[str] = (), always: Sequence[str] = ()

@@ -26,6 +26,11 @@ def publishing(location: Location) -> Iterator[Path]:
         yield path
 
 
+def publish(location: Location, content: bytes) -> None:
+    with publishing(location) as path:
+        path.write_bytes(content)
+
+
 @contextmanager
 def creating(location: Location) -> Iterator[Path]:
     """Like `publishing`, for a new name that no one reads until a table's commit has it.

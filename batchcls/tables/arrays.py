@@ -4,7 +4,7 @@
 where it is installed, which would double the time of a small run. These do not.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from itertools import pairwise
 from typing import Any
 
@@ -73,3 +73,16 @@ def text_slices(strings: pa.StringArray, size: int) -> list[slice]:
     offsets = string_offsets(strings)
     cuts = offsets.searchsorted(range(offsets[0], offsets[-1], size)[1:]).tolist()
     return [slice(*ends) for ends in pairwise([0, *sorted({*cuts, len(strings)})])]
+
+
+def rows_by_chunk(texts: pa.ChunkedArray, rows: Numbers) -> Iterator[pa.StringArray]:
+    """These rows, which are in order. Arrow's own `take` would first join all the chunks."""
+    start = 0
+    for chunk in texts.chunks:
+        first, last = rows.searchsorted([start, start + len(chunk)])
+        yield chunk.take(from_numpy(rows[first:last] - start))
+        start += len(chunk)
+
+
+def take(texts: pa.ChunkedArray, rows: Numbers) -> pa.StringArray:
+    return pa.concat_arrays([pa.nulls(0, pa.string()), *rows_by_chunk(texts, rows)])

@@ -22,7 +22,7 @@ from batchcls.tables.nesting import is_list, relisted
 log = logging.getLogger(__name__)
 
 YES, NO = ["1", "1.0", "true", "yes", "y", "x"], ["0", "0.0", "false", "no", "n"]
-_WHOLE = r"^(-?\d+)\.0+$"  # pandas writes integers so as soon as one is missing.
+WHOLE = r"^(-?\d+)\.0+$"  # pandas writes integers so as soon as one is missing.
 _DEFUSED = r"^'([=+@-])"  # As our own CSV files keep a label from being run as a formula.
 _ERRORS = ["#N/A", "#REF!", "#VALUE!", "#NAME?", "#DIV/0!", "#NUM!", "#NULL!"]  # A spreadsheet's.
 
@@ -196,5 +196,5 @@ def _of_one_type(chunks: list[pa.Array], where: str) -> pa.Array:
 
 def _whole(labels: pa.Array) -> pa.Array:
     return (
-        pc.replace_substring_regex(labels, _WHOLE, r"\1") if labels.type == pa.string() else labels
+        pc.replace_substring_regex(labels, WHOLE, r"\1") if labels.type == pa.string() else labels
     )

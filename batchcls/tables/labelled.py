@@ -41,6 +41,19 @@ class LabelledRows:
     def with_texts(self, change: Callable[[pa.StringArray], pa.StringArray]) -> "LabelledRows":
         return replace(self, texts=pa.chunked_array(map(change, self.texts.chunks), pa.string()))
 
+    def without_blanks(self) -> "LabelledRows":
+        """Markup alone leaves a text blank."""
+        is_kept = pc.invert(is_blank(self.texts)).combine_chunks()
+        if not is_kept.false_count:
+            return self
+        return replace(
+            self,
+            texts=self.texts.filter(is_kept),
+            labels=self.labels.filter(is_kept),
+            rows_skipped=self.rows_skipped + is_kept.false_count,
+            carried=self.carried.filter(is_kept) if self.carried.num_columns else self.carried,
+        )
+
 
 def read_labelled(
     data: Any,

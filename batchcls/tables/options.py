@@ -40,7 +40,8 @@ def _one_or_several(given: Any) -> str | tuple[str, ...]:
 
 def _conditions(given: Any) -> tuple[str, ...]:
     if isinstance(given, Mapping):
-        listed = ((name, several(text("")).clean(values)) for name, values in given.items())
+        anything = several(Values("", "", str, lambda value: "" if value is None else str(value)))
+        listed = ((name, anything.clean(values)) for name, values in given.items())
         given = [f"{name}={value}" for name, values in listed for value in values]
     conditions = several(text("")).clean(given)
     if not all("=" in condition[1:] for condition in conditions):

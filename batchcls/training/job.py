@@ -99,17 +99,17 @@ def _build(
     from batchcls.training.data.dataset import prepare
     from batchcls.training.data.unlabelled import draw_sample
     from batchcls.training.teacher.scripts import narrowed
-    from batchcls.training.teacher.transformer import load_transformer, suitable_teacher
+    from batchcls.training.teacher.transformer import load_teacher
     from batchcls.training.text.language import file_lender
     from batchcls.training.text.vocabulary import vocabulary_text
 
     if not settings.keep_markup:
-        rows, held = rows.with_texts(visible_text), held and held.with_texts(visible_text)
+        rows = rows.with_texts(visible_text).without_blanks()
+        held = held and held.with_texts(visible_text).without_blanks()
         pool = map(visible_text, pool)
     dataset = prepare(rows, held, settings)
     lender = file_lender(rows.texts, dataset.lesson.distinct, settings)
-    name = suitable_teacher(rows.texts) if settings.teacher == "auto" else settings.teacher
-    transformer = load_transformer(name) if name else None
+    transformer = load_teacher(settings.teacher, rows.texts) if settings.teacher else None
     labelled = np.concatenate([dataset.lesson.copies, dataset.validation.copies])
     sample = draw_sample(pool, settings.unlabelled_rows, labelled, settings.seed)
 

@@ -1,4 +1,5 @@
 import json
+from pathlib import Path
 
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
@@ -120,15 +121,15 @@ def test_a_failed_promotion_keeps_the_model(
     current, model, other_model, monkeypatch, writes_allowed
 ):
     force(model, current)
-    allowed, publishing = iter(range(writes_allowed)), slot.publishing
+    allowed, publish = iter(range(writes_allowed)), slot.publish
 
-    def failing(location):
+    def failing(location, content):
         if next(allowed, None) is None:
             raise batchcls.OutputError("The disk is full.")
-        return publishing(location)
+        return publish(location, content)
 
     with monkeypatch.context() as patch, pytest.raises(batchcls.OutputError):
-        patch.setattr(slot, "publishing", failing)
+        patch.setattr(slot, "publish", failing)
         force(other_model, current)
     assert id_of(current) == id_of(model)
     force(other_model, current)
@@ -226,3 +227,10 @@ def test_a_renamed_label_column_has_to_be_named(current, model, trained, tickets
     with pytest.raises(batchcls.ModelError, match="only renamed, pass `label_column`"):
         batchcls.promote(renamed, current, holdout=holdout)
     assert batchcls.promote(renamed, current, holdout=holdout, label_column="queue").promoted
+
+
+def test_the_way_back_outlasts_a_lost_file(current, model, other_model):
+    force(model, current)
+    Path(current).unlink()
+    force(other_model, current)
+    assert batchcls.roll_back(current) == id_of(model)

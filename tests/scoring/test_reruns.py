@@ -230,3 +230,9 @@ def test_long_names_are_scored_while_their_output_has_room(lake):
     with pytest.raises(InputError, match="Shorten it"):
         lake.score(max_bad_rows=1)
     assert lake.marked() == set()
+
+
+def test_a_share_for_a_teacher_that_is_not_there_redoes_nothing(lake):
+    lake.add("a.parquet")
+    lake.score()
+    assert counts(lake.score(teacher_share=0)) == (0, 1, 0)

@@ -248,3 +248,17 @@ def test_a_model_remembers_how_its_labels_were_kept(run, tmp_path):
     done = run("train", first, second, *flags, *columns, "--label-separator", ";", "--epochs", 1)
     assert (done.summary["rows"], len(done.summary["labels"])) == (60, 5)
     assert run("evaluate", first, *flags).summary["unseen_labels"] == []
+
+
+def test_a_dictionary_of_conditions_takes_any_value():
+    table = pa.table(
+        {"text": ["a", "b"], "label": ["x", "y"], "team": ["", "z"], "open": [True] * 2}
+    )
+    assert pairs(table, where={"team": "", "open": True}) == [("a", "x")]
+
+
+def test_rows_of_markup_alone_are_skipped_and_not_validated_on(tmp_path):
+    pictures = pa.table({"id": [-1, -2], "text": ["<img src=a>", "<br>"], "label": ["billing"] * 2})
+    rows = pa.concat_tables([pictures, make_tickets(60)])
+    done = batchcls.train(rows, validation=rows, model=tmp_path, epochs=1, keep="id")
+    assert (done.rows, done.rows_skipped, done.rows_validation) == (60, 2, 60)

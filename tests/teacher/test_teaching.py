@@ -220,3 +220,10 @@ def test_unlabelled_files_have_a_format_of_their_own(tmp_path, wise):
         batchcls.train(make_tickets(30), model=tmp_path, **given)
     summary = batchcls.train(make_tickets(30), model=tmp_path, unlabelled_format="lines", **given)
     assert summary.teacher.rows_unlabelled == 40
+
+
+def test_false_is_no_teachers_name_and_none_keeps_the_teacher(taught, tmp_path):
+    with pytest.raises(batchcls.UsageError, match="`teacher` is False"):
+        batchcls.train(FRESH, model=tmp_path, teacher=False)
+    batchcls.export_onnx(taught, out=tmp_path / "a.onnx", teacher=None, precision=None)
+    assert batchcls.Classifier.load(tmp_path / "a.onnx").file.teacher

@@ -2,11 +2,14 @@
 
 import random
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
 import batchcls
+from batchcls.training.text.counting import count_words
+from batchcls.training.text.tokenizer import CUTTINGS
 from tests.leaks import leaked
 from tests.synthetic import make_tickets
 
@@ -67,3 +70,9 @@ def test_a_rare_word_does_not_get_in_through_its_vector(rows, tmp_path):
 def test_real_messages_leave_no_phone_number(shared_data, trained):
     folder = trained("sms_spam", pq.read_table(shared_data / "sms_spam/train.parquet"), epochs=1)
     assert max(sum(map(str.isdigit, token)) for token in vocabulary(folder)) <= 4
+
+
+def test_a_card_number_is_no_word_though_the_texts_have_little_else():
+    texts = pa.chunked_array([[f"{word} 4111 5829 7364 9051" for word in ("card", "lost", "pin")]])
+    counts = count_words(texts, np.arange(3), CUTTINGS["mixed"])
+    assert set(counts.words) == {"card", "lost", "pin"}

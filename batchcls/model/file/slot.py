@@ -8,7 +8,7 @@ from batchcls.errors import ModelError, UsageError
 from batchcls.model.file.opening import ModelFile, read_model
 from batchcls.options import spelt
 from batchcls.storage.location import Location
-from batchcls.storage.publishing import output_errors, publishing
+from batchcls.storage.publishing import output_errors, publish
 
 HISTORY = "history"
 
@@ -25,7 +25,7 @@ class Slot:
 
     def advance(self, new: ModelFile, old: ModelFile | None) -> None:
         self._keep(new)
-        history = self._history_up_to(old.stamp.model_id) if old else []
+        history = self._history_up_to(old.stamp.model_id) if old else self._stored_history() or []
         if history[-1:] != [new.stamp.model_id]:
             history.append(new.stamp.model_id)
         self._switch(new, old, history)
@@ -52,24 +52,27 @@ class Slot:
         """The way back is stored before the file in use changes."""
         if old:
             self._keep(old)
-        _write(self._versions / HISTORY, "".join(f"{each}\n" for each in history).encode())
-        _write(self.location, new.content)
+        publish(self._versions / HISTORY, "".join(f"{each}\n" for each in history).encode())
+        publish(self.location, new.content)
 
     def _keep(self, model: ModelFile) -> None:
         """A kept version that opens is never replaced: a file of format 1 may hide its damage."""
         try:
             self._version(model.stamp.model_id)
         except ModelError:
-            _write(self._versions / f"{model.stamp.model_id}.onnx", model.content)
+            publish(self._versions / f"{model.stamp.model_id}.onnx", model.content)
 
     def _history_up_to(self, model_id: str) -> list[str]:
         """Ids after the last mention of the one in use were withdrawn, or never came into use."""
-        if (stored := self._read(HISTORY)) is None:
+        if (history := self._stored_history()) is None:
             return self._chain_to(model_id)
-        history = stored.decode().split()
         if model_id not in history:
             return [*history, model_id]
         return history[: len(history) - history[::-1].index(model_id)]
+
+    def _stored_history(self) -> list[str] | None:
+        stored = self._read(HISTORY)
+        return None if stored is None else stored.decode().split()
 
     def _chain_to(self, model_id: str) -> list[str]:
         """Release 0.1.0 kept an `ID.replaced` for each model, in which a return makes a loop."""
@@ -92,8 +95,3 @@ class Slot:
         with output_errors(self._versions / name, "read"), suppress(FileNotFoundError):
             return (self._versions / name).read_bytes()
         return None
-
-
-def _write(location: Location, content: bytes) -> None:
-    with publishing(location) as path:
-        path.write_bytes(content)

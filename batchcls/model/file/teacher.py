@@ -33,7 +33,7 @@ _HEADER_BYTES = 64
 @dataclass(frozen=True)
 class Reading:
     tokenizer: str
-    """The `tokenizer.json`, as its makers published it."""
+    """The `tokenizer.json`, which may lack the tokens of scripts that training did not meet."""
 
     prefix: str
     max_length: int

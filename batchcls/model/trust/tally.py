@@ -61,7 +61,7 @@ def measure_rows(encoded: Encoded, confidence: NDArray[np.float32]) -> NDArray[n
     """`[Measures, rows]`, zero for a blank row.
 
     Strangeness is the share of a row's tokens, marks aside, that are unknown, numbers or
-    fragments. A row that the model cannot read counts as wholly strange, with no confidence.
+    fragments. A row without evidence has no confidence.
     """
     counts, lengths = encoded.counts, encoded.tokens.lengths
     wordlike = lengths - counts[:, Kind.MARK]

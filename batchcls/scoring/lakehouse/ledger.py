@@ -14,7 +14,7 @@ from typing import Any
 
 from batchcls.errors import OutputError
 from batchcls.storage.location import Location
-from batchcls.storage.publishing import output_errors, publishing
+from batchcls.storage.publishing import output_errors, publish
 from batchcls.stored import LaterVersion, StoredFormat
 
 FOLDER = "_batchcls"  # Vacuums pass over a name that starts with an underscore.
@@ -68,8 +68,7 @@ def ledger_file(table: Location, number: int) -> Location:
 
 def write_ledger(ledger: Ledger, file: Location) -> None:
     content = json.dumps({"version": LEDGER.version} | vars(ledger), default=vars)
-    with publishing(file) as path:
-        path.write_bytes(gzip.compress(content.encode(), compresslevel=1))
+    publish(file, gzip.compress(content.encode(), compresslevel=1))
 
 
 def read_ledger(file: Location, overwrite: bool) -> Ledger:

@@ -9,7 +9,7 @@ from batchcls.scoring.mirror.survey import is_mirror
 from batchcls.storage.commits import SUCCESS
 from batchcls.storage.folders import folder_of, join, look_up, map_requests, with_folders_above
 from batchcls.storage.location import Location
-from batchcls.storage.publishing import publishing, remove
+from batchcls.storage.publishing import publish, remove
 
 
 class Markers:
@@ -70,5 +70,4 @@ def _depth(relative: str) -> int:
 
 
 def _touch(marker: Location) -> None:
-    with publishing(marker) as path:
-        path.write_bytes(b"")
+    publish(marker, b"")

@@ -13,6 +13,7 @@ from batchcls.evaluation.copies import Fingerprints, fingerprints
 from batchcls.evaluation.truth import distinct_labels, is_multi_label, truth_matrix
 from batchcls.model.text.tokens import Rows
 from batchcls.options import spelt
+from batchcls.tables.arrays import take
 from batchcls.tables.labelled import LabelledRows
 from batchcls.training.data.classes import (
     checked_labels,
@@ -115,9 +116,3 @@ def prepare(data: LabelledRows, given: LabelledRows | None, settings: Settings) 
             f"Add rows, or pass {spelt('validation')} with rows that have the training labels."
         )
     return dataset
-
-
-def take(texts: pa.ChunkedArray, rows: Rows) -> pa.StringArray:
-    """These rows, which are in order. Arrow's own `take` would first join all the chunks."""
-    kept = texts.filter(np.isin(np.arange(len(texts)), rows))
-    return pa.concat_arrays([pa.nulls(0, pa.string()), *kept.chunks])

@@ -1,7 +1,7 @@
 """The 8-bit graph: embedding and convolution folded into tables of bytes.
 
 Both are linear, so a window's value is the sum, over its taps, of one precomputed row for each
-token. Scales are fixed here and all sums are exact, so no row can depend on its batch.
+token. Scales are fixed here and sums are of whole numbers, so no row depends on its batch.
 """
 
 import numpy as np

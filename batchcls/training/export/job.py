@@ -6,9 +6,9 @@ import time
 from batchcls.errors import ModelError, OutputError, UsageError
 from batchcls.extras import require_extra
 from batchcls.model.file.opening import MODEL_FILE, ModelFile, read_model
-from batchcls.options import spelt
+from batchcls.options import SWITCH, spelt
 from batchcls.storage.location import Location
-from batchcls.storage.publishing import output_errors, publishing
+from batchcls.storage.publishing import output_errors, publish
 from batchcls.training.checkpoint import Checkpoint
 from batchcls.training.model_folder import ModelFolder
 from batchcls.training.settings import PRECISION
@@ -19,32 +19,30 @@ def export_onnx(
     model: str | os.PathLike[str] | None = None,
     *,
     out: str | os.PathLike[str] | None = None,
-    precision: str = PRECISION.default,
-    teacher: bool = True,
+    precision: str | None = None,
+    teacher: bool | None = None,
 ) -> ExportSummary:
     """Write the folder's `model.onnx` again, or `out`, as `batchcls export-onnx` does."""
     started = time.monotonic()
-    chosen = PRECISION.values.checked(precision, spelt("precision"))
+    chosen = PRECISION.values.checked(precision or PRECISION.default, spelt("precision"))
     require_extra("train")
     folder = ModelFolder(model)
     exported = folder.exported()
     checkpoint = Checkpoint.load(folder.checkpoint_of(exported))
-    if not teacher:
+    if teacher is not None and not SWITCH.checked(teacher, spelt("teacher")):
         checkpoint = checkpoint.without_teacher()
     target, replaced = (folder.location / MODEL_FILE, None) if out is None else _replaceable(out)
 
-    from batchcls.training.export.conversion import (
-        convert,
-    )  # Only now is TensorFlow worth the wait.
+    from batchcls.training.export.conversion import convert  # Only now is TensorFlow worth it.
 
     conversion = convert(checkpoint, chosen, [file for file in (replaced, exported) if file])
     if out is None:
         with folder.locked():
             if folder.checkpoint_of(folder.exported()).name != checkpoint.name:
                 raise OutputError(f"{folder.location} was retrained meanwhile. Export again.")
-            _write(target, conversion.file.content)
+            publish(target, conversion.file.content)
     else:
-        _write(target, conversion.file.content)
+        publish(target, conversion.file.content)
     return conversion.summary(target, time.monotonic() - started)
 
 
@@ -63,8 +61,3 @@ def _replaceable(out: str | os.PathLike[str]) -> tuple[Location, ModelFile | Non
         raise OutputError(
             f"{target} exists and is no model. Pass another {spelt('out')}."
         ) from None
-
-
-def _write(target: Location, content: bytes) -> None:
-    with publishing(target) as path:
-        path.write_bytes(content)

@@ -7,8 +7,9 @@ import numpy as np
 import pyarrow as pa
 
 from batchcls.model.text.tokens import Rows
+from batchcls.tables.arrays import take
 from batchcls.training.blend.calibration import fit_blend
-from batchcls.training.data.dataset import Dataset, take
+from batchcls.training.data.dataset import Dataset
 from batchcls.training.settings import Settings
 from batchcls.training.teacher.head import Head, fit_head
 from batchcls.training.teacher.reading import Encoding

@@ -100,6 +100,10 @@ def suitable_teacher(texts: pa.ChunkedArray) -> str:
     )
 
 
+def load_teacher(given: str, texts: pa.ChunkedArray) -> Transformer:
+    return load_transformer(suitable_teacher(texts) if given == "auto" else given)
+
+
 def load_transformer(given: str) -> Transformer:
     advice = (
         f"{spelt('teacher')} takes auto, or the name or folder of a BERT or XLM-R model with "

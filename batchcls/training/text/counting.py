@@ -16,6 +16,7 @@ from batchcls.model.text.alphabet import alphabet_of
 from batchcls.model.text.lexicon import Cutting
 from batchcls.model.text.tokens import Rows
 from batchcls.model.text.words import Role, Words, cut_words
+from batchcls.tables.arrays import rows_by_chunk
 from batchcls.training.settings import Tokenization
 from batchcls.training.text.tokenizer import CUTTINGS
 
@@ -70,7 +71,7 @@ def count_words(texts: pa.ChunkedArray, rows: Rows, cutting: Cutting) -> WordCou
     texts_with: dict[str, list[int]] = defaultdict(list)
     runs: dict[int, list[pa.Table]] = defaultdict(list)
     seen = 0
-    for part in map(_without_secrets, _parts(texts, rows[:: max(step, 1)])):
+    for part in map(_without_secrets, rows_by_chunk(texts, rows[:: max(step, 1)])):
         cut = cut_words(part, alphabet_of(cutting))
         for word, count, having in _listed(_texts_with(cut.strings(), _rows(cut) + seen)):
             if not _CODE.match(word):
@@ -88,8 +89,10 @@ def count_words(texts: pa.ChunkedArray, rows: Rows, cutting: Cutting) -> WordCou
 def _without_secrets(texts: pa.StringArray) -> pa.StringArray:
     plain = pc.replace_substring_regex(pc.utf8_normalize(texts, "NFKC"), _ADDRESSES, " ")
     worded = pc.replace_substring_regex(plain, _LONG_NUMBER, " ")
-    # Texts that are mostly numbers have them for words, as event codes do.
-    return worded if 2 * worded.nbytes > plain.nbytes else plain
+    if 2 * worded.nbytes > plain.nbytes:
+        return worded
+    # Texts that are nothing but numbers have them for words, as event codes do.
+    return pc.if_else(pc.match_substring_regex(plain, r"\pL"), worded, plain)
 
 
 def _rows(words: Words) -> Rows:
@@ -132,12 +135,3 @@ def _useful_runs(parts: dict[int, list[pa.Table]]) -> Counter[str]:
         if size == 2 or counts[is_common].sum() >= LEAST_RECURRING * counts.sum():
             useful.update(dict(zip(*sums.filter(is_common).to_pydict().values(), strict=True)))
     return useful
-
-
-def _parts(texts: pa.ChunkedArray, rows: Rows) -> Iterator[pa.StringArray]:
-    """A chunk at a time: `take` on them all would join them first."""
-    start = 0
-    for chunk in texts.chunks:
-        first, last = rows.searchsorted([start, start + len(chunk)])
-        yield chunk.take(rows[first:last] - start)
-        start += len(chunk)
