@@ -3,7 +3,9 @@
 import itertools
 import json
 import os
+import struct
 import uuid
+import zlib
 from dataclasses import dataclass, field
 from operator import itemgetter
 
@@ -17,6 +19,7 @@ from pyiceberg.expressions import AlwaysTrue, In
 from pyiceberg.io.pyarrow import ArrowScan, _dataframe_to_data_files
 from pyiceberg.table.snapshots import Operation, Summary
 from pyiceberg.table.update.snapshot import _FastAppendFiles, _OverwriteFiles
+from pyroaring import BitMap
 
 import batchcls
 from tests.storage.stores import names
@@ -124,7 +127,7 @@ class Iceberg:
     def update(self, rows):
         self.table.overwrite(rows, In("id", rows["id"].to_pylist()))
 
-    def mark_deleted(self, ids, content=manifest.DataFileContent.POSITION_DELETES):
+    def mark_deleted(self, ids, content=manifest.DataFileContent.POSITION_DELETES, kind="PARQUET"):
         """With a delete file, as Spark's merge-on-read does. pyiceberg cannot write one."""
         table = self.table
         with table.transaction() as change, _AddDeletes(Operation.DELETE, change, table.io) as add:
@@ -136,11 +139,14 @@ class Iceberg:
                 path = f"{table.location()}/data/{uuid.uuid4()}-deletes.parquet"
                 with table.io.new_output(path).create() as sink:
                     rows = {"file_path": [data.file_path] * len(places), "pos": places}
-                    pq.write_table(pa.table(rows), sink)
+                    if kind == "PUFFIN":
+                        sink.write(deletion_vector(data.file_path, places))
+                    else:
+                        pq.write_table(pa.table(rows), sink)
                 file = manifest.DataFile.from_args(
                     content=content,
                     file_path=path,
-                    file_format=manifest.FileFormat.PARQUET,
+                    file_format=manifest.FileFormat(kind),
                     partition=data.partition,
                     record_count=len(places),
                     file_size_in_bytes=len(table.io.new_input(path)),
@@ -195,6 +201,16 @@ class Iceberg:
 
     def read_with_polars(self):
         return pl.scan_iceberg(self.table).collect().to_arrow()
+
+
+def deletion_vector(path, places):
+    """A Puffin file with one, as Iceberg's specification lays it out."""
+    vector = bytes.fromhex("d1d33964") + struct.pack("<qi", 1, 0) + BitMap(places).serialize()
+    blob = struct.pack(">I", len(vector)) + vector + struct.pack(">I", zlib.crc32(vector))
+    about = {"type": "deletion-vector-v1", "fields": [], "snapshot-id": -1, "sequence-number": -1}
+    about |= {"offset": 4, "length": len(blob), "properties": {"referenced-data-file": path}}
+    footer = json.dumps({"blobs": [about]}).encode()
+    return b"PFA1" + blob + b"PFA1" + footer + struct.pack("<ii", len(footer), 0) + b"PFA1"
 
 
 class _DeleteManifest(manifest.ManifestWriterV2):

@@ -10,7 +10,7 @@ import uuid
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
-from deltalake import DeltaTable
+from deltalake import DeltaTable, write_deltalake
 from pyiceberg import manifest
 from pyiceberg.expressions import GreaterThanOrEqual
 from pyiceberg.transforms import BucketTransform, DayTransform, TruncateTransform
@@ -20,6 +20,8 @@ import batchcls
 from batchcls import InputError, MissingExtraError, OutputError, UsageError
 from tests.lakehouse.tables import Iceberg, by_id
 from tests.storage.stores import put
+from tests.synthetic import make_tickets
+from tests.teacher.teachers import write_teacher
 
 NOON = datetime.datetime(2027, 1, 2, 12, 0, 0, 1, datetime.UTC)
 VALUES = {
@@ -150,8 +152,8 @@ def test_files_that_were_added_to_iceberg_without_ids(iceberg, tmp_path):
 def test_position_deletes_are_honoured_and_equality_deletes_refused(iceberg):
     iceberg.source.create(iceberg.rows("a", "b", each=20_000))
     iceberg.score(keep="id")
-    for ids in ({0, 16_383, 16_384}, {19_999}):
-        iceberg.source.mark_deleted(ids)
+    iceberg.source.mark_deleted({0, 16_383, 16_384})
+    iceberg.source.mark_deleted({0, 19_999}, kind="PUFFIN")
     assert iceberg.score(keep="id").rows == 19_996
     left = set(range(40_000)) - {0, 16_383, 16_384, 19_999}
     assert sorted(iceberg.target.read()["id"].to_pylist()) == sorted(left)
@@ -199,6 +201,18 @@ def test_every_command_reads_tables(pair, tickets, tmp_path, other_model):
     assert batchcls.review(uri, tmp_path / "review.csv").rows == 200
     assert batchcls.pick(uri, tmp_path / "pick.csv", model=model, rows=5).rows_read == 200
     assert batchcls.promote(other_model, tmp_path / "current.onnx", holdout=uri).rows == 200
+
+
+def test_a_teacher_learns_from_a_table_and_labels_one(delta, tmp_path):
+    delta.source.create(delta.rows("a", each=150))
+    given = {"validation": make_tickets(600, seed=4), "epochs": 2, "model": tmp_path / "model"}
+    write_deltalake(labelled := tmp_path / "labelled", make_tickets(30))
+    teacher = write_teacher(tmp_path / "teacher")
+    done = batchcls.train(labelled, teacher=teacher, unlabelled=delta.source.uri, **given)
+    assert (done.rows, done.teacher.rows_unlabelled) == (30, 120)  # The others are copies.
+    taught = batchcls.Classifier.load(done.file)
+    assert delta.score(model=taught, teacher_share=1).rows_to_teacher == 150
+    delta.assert_in_step(taught, teacher_share=1)
 
 
 def test_what_is_no_table_of_the_same_kind_is_left_alone(delta, iceberg, disk, classifier):

@@ -10,6 +10,10 @@ from itertools import count
 
 import pyarrow as pa
 import pytest
+from deltalake import DeltaTable
+from deltalake.exceptions import CommitFailedError
+from pyiceberg.catalog.sql import SqlCatalog
+from pyiceberg.exceptions import CommitFailedException
 
 import batchcls
 from batchcls import BusyError
@@ -187,4 +191,23 @@ def test_a_run_does_not_commit_over_a_compaction_that_it_has_not_seen(pair, monk
         with pytest.raises(BusyError):
             pair.score()
     pair.score()
+    pair.assert_in_step()
+
+
+def test_a_commit_that_seems_to_fail_but_went_through_keeps_its_files(pair, monkeypatch):
+    pair.source.create(pair.rows("a"))
+    pair.score()
+    pair.source.append(pair.rows("a"))
+    owner, name = (SqlCatalog, "commit_table")
+    if not isinstance(pair.source, Iceberg):
+        owner, name = (DeltaTable, "create_write_transaction")
+    commit = getattr(owner, name)
+
+    def sent_twice(*arguments, **options):
+        commit(*arguments, **options)
+        raise (CommitFailedException if owner is SqlCatalog else CommitFailedError)("It exists.")
+
+    with monkeypatch.context() as patch:
+        patch.setattr(owner, name, sent_twice)
+        assert pair.score().output_snapshot == pair.target.version
     pair.assert_in_step()

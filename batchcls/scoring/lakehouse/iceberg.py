@@ -3,10 +3,11 @@
 import json
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from typing import Any, Final
+from typing import Any, Final, cast
 
 import pyarrow as pa
 from pyiceberg import manifest, typedef
+from pyiceberg.catalog import Catalog
 from pyiceberg.conversions import to_bytes
 from pyiceberg.exceptions import (
     CommitFailedException,
@@ -15,7 +16,7 @@ from pyiceberg.exceptions import (
     ValidationError,
 )
 from pyiceberg.partitioning import partition_record_value
-from pyiceberg.table import Table, TableProperties, Transaction
+from pyiceberg.table import Transaction
 from pyiceberg.table.locations import load_location_provider
 from pyiceberg.table.snapshots import Operation, ancestors_of
 
@@ -120,8 +121,11 @@ class IcebergTarget(Target):
             self._change.set_properties({LEDGER_PROPERTY: str(record["ledger"])})
             try:
                 self._change.commit_transaction()
-            except (CommitFailedException, TableAlreadyExistsError):
-                raise self.busy() from None
+            except (_Conflict, CommitFailedException, TableAlreadyExistsError):
+                # A request that is sent again, its answer lost, meets its own commit.
+                now = self._name.catalog.load_table(self._name.table)
+                if not now.snapshot_by_id(snapshot.snapshot_id):
+                    raise self.busy() from None
         return str(snapshot.snapshot_id)
 
     def _created(self, schema: pa.Schema) -> Transaction:
@@ -136,7 +140,8 @@ class IcebergTarget(Target):
 
     def _changed(self, source: Snapshot, schema: pa.Schema, replaces_all: bool) -> Transaction:
         assert self.snapshot
-        change = _without_retries(self.snapshot.table).transaction()
+        self.snapshot.table.catalog = cast(Catalog, _WithoutRetries(self._name.catalog))
+        change = self.snapshot.table.transaction()
         change.upgrade_table_version(FORMAT_VERSION)
         if replaces_all and self.files:
             with change.update_snapshot().overwrite() as snapshot:
@@ -191,8 +196,22 @@ def _misfits(change: Transaction, schema: pa.Schema) -> list[pa.Field]:
     return [field for field in held if wanted.get(field.name) != field.type]
 
 
-def _without_retries(table: Table) -> Table:
-    """A retry would put this commit on top of one that it has not seen. This is not stored."""
-    properties = table.properties | {TableProperties.COMMIT_NUM_RETRIES: "0"}
-    table.metadata = table.metadata.model_copy(update={"properties": properties})
-    return table
+class _Conflict(Exception):
+    pass
+
+
+class _WithoutRetries:
+    """A catalogue that hides a conflict from pyiceberg, which would either put this commit on top
+    of one that it has not seen, or delete its manifests though it may have gone through."""
+
+    def __init__(self, catalog: Catalog) -> None:
+        self._catalog = catalog
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._catalog, name)
+
+    def commit_table(self, *change: Any) -> Any:
+        try:
+            return self._catalog.commit_table(*change)
+        except CommitFailedException as error:
+            raise _Conflict from error
