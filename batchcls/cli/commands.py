@@ -1,7 +1,5 @@
 """The commands: what each takes, and the library function that it calls."""
 
-import os
-import platform
 import sys
 from collections.abc import Iterator
 from types import SimpleNamespace
@@ -88,9 +86,6 @@ def score(
     **options: Any,
 ) -> Any:
     """Label every row of IN and write OUT. Safe to kill and rerun."""
-    if (platform.system(), platform.machine()) == ("Linux", "x86_64"):  # Not every build has it.
-        # Arrow's default allocator holds on to a fifth more memory, and is no faster.
-        os.environ.setdefault("ARROW_DEFAULT_MEMORY_POOL", "jemalloc")
     _do_without_scipy()
     return batchcls.score(source, target, **options)
 

@@ -3,6 +3,7 @@
 import gc
 import io
 import os
+import platform
 import sys
 from contextlib import suppress
 from typing import Annotated
@@ -44,6 +45,9 @@ def _before(
 
 def main() -> None:
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # Its idle threads spin at start-up.
+    if (platform.system(), platform.machine()) == ("Linux", "x86_64"):  # Not every build has it.
+        # Arrow's default allocator holds on to a fifth more memory, and is no faster.
+        os.environ.setdefault("ARROW_DEFAULT_MEMORY_POOL", "jemalloc")
     gc.set_threshold(1_000_000)  # Imports make many objects and no garbage.
     # A daemon may start us with either stream closed.
     sys.stdout, sys.stderr = sys.stdout or io.StringIO(), sys.stderr or io.StringIO()

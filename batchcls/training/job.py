@@ -61,9 +61,13 @@ def train(
     kept = COLUMNS.checked(() if keep is None else keep, spelt("keep"))
     rows = read_labelled(data, *columns, reading, kept if validation is None else ())
     held = None if validation is None else read_labelled(validation, *columns, reading, kept)
+    pool = () if unlabelled is None else _pool(unlabelled, unlabelled_format, chosen, reading)
+    if not chosen.keep_markup:  # Here, where it frees the texts as they were read.
+        rows = rows.with_texts(visible_text).without_blanks()
+        held = held and held.with_texts(visible_text).without_blanks()
+        pool = map(visible_text, pool)
     if rows.rows_skipped:
         log.warning("Skipped %s rows that have no text or no label.", f"{rows.rows_skipped:,}")
-    pool = () if unlabelled is None else _pool(unlabelled, unlabelled_format, chosen, reading)
     with folder.locked():
         if not overwrite:
             folder.refuse_to_replace()  # Another run may have ended while this one was reading.
@@ -103,10 +107,6 @@ def _build(
     from batchcls.training.text.language import file_lender
     from batchcls.training.text.vocabulary import vocabulary_text
 
-    if not settings.keep_markup:
-        rows = rows.with_texts(visible_text).without_blanks()
-        held = held and held.with_texts(visible_text).without_blanks()
-        pool = map(visible_text, pool)
     dataset = prepare(rows, held, settings)
     lender = file_lender(rows.texts, dataset.lesson.distinct, settings)
     transformer = load_teacher(settings.teacher, rows.texts) if settings.teacher else None
