@@ -12,7 +12,7 @@ from batchcls.model.options import ColumnOptions, LabelOptions
 from batchcls.options import refuse_unknown
 from batchcls.scoring.handout import hand_out_files, hand_out_snapshot
 from batchcls.scoring.lakehouse.job import score_table
-from batchcls.scoring.mirror.paths import SUFFIX, Mirror, mirror_into
+from batchcls.scoring.mirror.paths import MISLEADING_SUFFIXES, SUFFIX, Mirror, mirror_into
 from batchcls.scoring.mirror.plan import make_plan, summarize_plan
 from batchcls.scoring.mirror.run import execute, summarize_result
 from batchcls.scoring.options import RunOptions
@@ -68,7 +68,8 @@ def _score(
             raise UsageError("Only an Iceberg table can be scored into one. Write to a folder.")
         return score_table(source, target, recipe, run)
     output, is_folder = Location.of(target), os.fspath(target).endswith("/")
-    is_named_as_file = is_handout(output.name) or (from_table and output.name.endswith(SUFFIX))
+    has_suffix = output.name.lower().endswith((SUFFIX, *MISLEADING_SUFFIXES))
+    is_named_as_file = is_handout(output.name) or (from_table and has_suffix)
     with output_errors(output):
         is_one_file = is_named_as_file and not is_folder and output.kind() != "folder"
     if from_table and not is_one_file:

@@ -258,8 +258,11 @@ class Pair:
         added = (classifier or self.classifier).predict(rows[text], **options)
         return by_id(pa.table(rows.columns + added.columns, rows.schema.names + added.schema.names))
 
-    def assert_in_step(self, *arguments, **options):
-        assert by_id(self.target.read()) == self.fresh(*arguments, **options)
+    def assert_in_step(self, *arguments, once_partitioned_by=(), **options):
+        """Iceberg keeps such a column, empty."""
+        emptied = dict.fromkeys(once_partitioned_by if isinstance(self.target, Iceberg) else ())
+        wanted = [row | emptied for row in self.fresh(*arguments, **options)]
+        assert by_id(self.target.read()) == wanted
         assert self.target.partitioning == self.source.partitioning
 
     def data_files(self):

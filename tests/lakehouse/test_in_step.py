@@ -167,6 +167,14 @@ def test_partitions_limit_a_run_and_follow_a_deletion(pair):
     pair.assert_in_step(prefix="new_")
 
 
+def test_the_null_partition_can_be_named(pair):
+    pair.source.create(pair.rows("a", None))
+    with pytest.raises(InputError, match="A null is spelt") as refused:
+        pair.score(partitions="dt=null")
+    pair.score(partitions="dt=" + str(refused.value).split()[-1].rstrip("."))
+    assert pair.target.read()["dt"].to_pylist() == [None] * 5
+
+
 def test_keep_carries_the_partition_columns_too(scored):
     scored.score(keep="id")
     assert scored.target.read().column_names[:3] == ["id", "dt", "prediction"]
@@ -199,6 +207,23 @@ def test_a_drift_alarm_commits_nothing_until_the_rows_are_accepted(scored):
     scored.assert_in_step()
 
 
+def test_a_partition_of_which_the_model_knows_nothing_fails_every_run_that_covers_it(scored):
+    rows = scored.rows("a", "z", each=60)
+    scored.source.append(rows.set_column(1, "text", [[""] * 120]))
+    for attempt in range(2):
+        with pytest.raises(DriftError, match="Partition dt=z has drifted") as alarm:
+            scored.score()
+        assert [d.partition for d in alarm.value.summary.drift if d.fails_run] == ["dt=z"]
+        assert alarm.value.summary.rows == (0 if attempt else 120)
+    scored.source.append(scored.rows("b"))
+    with pytest.raises(DriftError):
+        scored.score(fail_on_drift=True)
+    scored.assert_in_step()
+    assert scored.score(partitions="dt=b").drift == []
+    scored.source.delete(rows["id"].to_pylist())
+    assert scored.score().drift == []
+
+
 def test_another_table_is_changed_only_with_overwrite(pair):
     pair.source.create(pair.rows("a"))
     pair.target.create(pa.table({"name": ["kept"], "id": ["x"]}), ["name"])
@@ -207,7 +232,7 @@ def test_another_table_is_changed_only_with_overwrite(pair):
         pair.score()
     assert contents(pair.target.root) == before
     pair.score(overwrite=True)
-    pair.assert_in_step()
+    pair.assert_in_step(once_partitioned_by=["name"])
     assert pair.target.read(theirs)["name"].to_pylist() == ["kept"]
 
 

@@ -7,9 +7,9 @@ import pyarrow as pa
 import pytest
 from pyiceberg.types import StringType
 
-from batchcls import InputError, OutputError
+from batchcls import InputError, OutputError, UsageError
 from batchcls.storage.location import Location
-from tests.lakehouse.tables import Iceberg
+from tests.lakehouse.tables import Iceberg, by_id
 from tests.storage.stores import contents, put
 
 
@@ -37,6 +37,52 @@ def test_a_partition_column_of_another_type(pair):
         pair.assert_in_step()
 
 
+def test_an_iceberg_partition_column_is_renamed_and_back(iceberg):
+    iceberg.source.create(iceberg.rows("a", "b"))
+    iceberg.score()
+    for old, new in (("dt", "day"), ("day", "dt")):
+        iceberg.source.table.update_schema().rename_column(old, new).commit()
+        iceberg.score()
+        iceberg.assert_in_step()
+        assert len(iceberg.target.table.inspect.entries()) == 2
+
+
+def test_an_earlier_iceberg_partition_column_is_carried_or_else_emptied(iceberg):
+    source, target = iceberg.source, iceberg.target
+    source.create(iceberg.rows("a", region="eu"), ["region"])
+    iceberg.score(keep="id")
+    source.table.update_spec().remove_field("region").add_identity("dt").commit()
+    iceberg.score(keep="id")
+    assert target.read()["region"].to_pylist() == ["eu"] * 5
+    for more in ({"region": "us"}, {}, {"region": "eu"}):
+        source.drop()
+        source.create(iceberg.rows("a", **more))
+        iceberg.score()
+        iceberg.assert_in_step(once_partitioned_by={"region"} - more.keys())
+        assert by_id(target.read_with_polars()) == by_id(target.read())
+        assert len(target.table.inspect.files()) == 1
+        assert iceberg.score().output_snapshot is None
+
+
+def test_a_column_that_leaves_the_source_leaves_no_value_where_it_cannot_be_dropped(iceberg):
+    iceberg.source.create(iceberg.rows("a", region="eu"), ["region"])
+    iceberg.score()
+    iceberg.source.drop()
+    iceberg.source.create(iceberg.rows("a", region="eu"))
+    iceberg.score()
+    iceberg.source.table.update_schema().delete_column("region").commit()
+    assert iceberg.score().rows == 5
+    iceberg.assert_in_step(once_partitioned_by=["region"])
+
+
+def test_a_field_cannot_be_kept_beside_its_struct_in_iceberg(iceberg):
+    iceberg.source.create(iceberg.rows("a", about={"land": "de", "note": "x"}), ["about.land"])
+    with pytest.raises(UsageError, match="keep='about'. in its place"):
+        iceberg.score(keep="about.note")
+    iceberg.score(keep="about")
+    assert iceberg.target.read()["about"].to_pylist() == [{"land": "de", "note": "x"}] * 5
+
+
 def test_older_iceberg_files_are_split_by_uuid(iceberg):
     iceberg.source.create(iceberg.rows("a", key=pa.scalar(uuid.uuid4().bytes, pa.uuid())), [])
     with iceberg.source.table.update_spec() as spec:
@@ -47,14 +93,15 @@ def test_older_iceberg_files_are_split_by_uuid(iceberg):
 
 def test_an_iceberg_table_of_version_1_can_be_overwritten(iceberg):
     iceberg.source.create(iceberg.rows("a"))
-    theirs, target = pa.table({"name": ["x"]}), iceberg.target
+    theirs = pa.table({"name": ["x"]}, pa.schema([pa.field("name", pa.string(), nullable=False)]))
+    target = iceberg.target
     table = target.catalog.create_table(
         target.name, theirs.schema, properties={"format-version": 1}
     )
     table.update_spec().add_identity("name").commit()
     table.append(theirs)
     iceberg.score(overwrite=True)
-    iceberg.assert_in_step()
+    iceberg.assert_in_step(once_partitioned_by=["name"])
 
 
 def test_an_iceberg_variant_is_named(iceberg):

@@ -193,6 +193,14 @@ def test_one_file_gets_the_whole_snapshot(pair, tmp_path):
     assert batchcls.score(pair.source.uri, tmp_path / "b.xlsx", **options).rows == 5
 
 
+@pytest.mark.parametrize("name", ["rows.tsv", "rows.json", "rows.csv.gz"])
+def test_a_name_that_promises_another_format_makes_no_table(delta, tmp_path, name):
+    delta.source.create(delta.rows("a"))
+    with pytest.raises(UsageError, match="names no format"):
+        batchcls.score(delta.source.uri, tmp_path / name, model=delta.classifier)
+    assert not (tmp_path / name).exists()
+
+
 def test_every_command_reads_tables(pair, tickets, tmp_path, other_model):
     pair.source.create(tickets[:300], by=["label"])
     pair.source.delete(range(100))

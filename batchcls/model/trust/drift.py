@@ -41,9 +41,12 @@ class Drift:
     nothing_known: bool
 
 
+def is_nothing_known(tally: Tally) -> bool:
+    return tally.rows_unread == tally.rows >= SIZEABLE_ROWS
+
+
 def compare(baseline: Baseline, tally: Tally) -> Drift:
-    unread = tally.rows_blank + tally.rows_unknown
-    if tally.rows >= SIZEABLE_ROWS and unread == tally.rows:
+    if is_nothing_known(tally):
         return Drift([f"the model knows no word in any of the {tally.rows:,} rows"], None, True)
     alarms = []
     if tally.rows >= FEWEST_ROWS and tally.rows_blank > MOST_BLANK * tally.rows:

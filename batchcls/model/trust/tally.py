@@ -42,6 +42,10 @@ class Tally:
     sums: Measures = field(default_factory=Measures)
     """Over the rows that are not blank."""
 
+    @property
+    def rows_unread(self) -> int:
+        return self.rows_blank + self.rows_unknown
+
     def __add__(self, other: "Tally") -> "Tally":
         labels = Counter(self.labels)
         labels.update(other.labels)

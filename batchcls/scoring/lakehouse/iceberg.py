@@ -18,9 +18,10 @@ from pyiceberg.exceptions import (
 from pyiceberg.partitioning import partition_record_value
 from pyiceberg.table import Transaction
 from pyiceberg.table.locations import load_location_provider
+from pyiceberg.table.metadata import TableMetadata
 from pyiceberg.table.snapshots import Operation, ancestors_of
 
-from batchcls.errors import OutputError
+from batchcls.errors import OutputError, UsageError
 from batchcls.options import spelt
 from batchcls.scoring.lakehouse.target import MARK, Bounds, NewFile, Record, Target
 from batchcls.tables.lakehouse.iceberg import (
@@ -31,9 +32,10 @@ from batchcls.tables.lakehouse.iceberg import (
     columns_of,
     load_iceberg,
     partition_of,
+    source_columns,
 )
 from batchcls.tables.lakehouse.snapshot import DataFile, Partition, Snapshot, library_errors
-from batchcls.tables.nesting import selected
+from batchcls.tables.nesting import nested_names, path_of, selected
 
 LEDGER_PROPERTY = f"{MARK}.ledger"
 FORMAT_VERSION: Final = 2
@@ -48,6 +50,7 @@ class IcebergTarget(Target):
         self.ledger_number = None
         if held := self.snapshot:
             self.root = held.locations[held.table.location()]
+            self.lasting_columns = _lasting_columns(held.table.metadata)
             if number := held.table.properties.get(LEDGER_PROPERTY):
                 self.ledger_number = int(number)
 
@@ -67,6 +70,12 @@ class IcebergTarget(Target):
         if self.snapshot and self.snapshot.table.format_version > FORMAT_VERSION:
             raise OutputError(
                 f"pyiceberg cannot write {self} in its format version. Write to another."
+            )
+        for name in set(nested_names(schema)) & set(schema.names) - source.columns.keys():
+            outer = path_of(source.schema, name)[0]
+            raise UsageError(
+                f"Iceberg cannot tell a column {name!r} from that field of {outer!r}, which {self} "
+                f"gets too. Pass {spelt('keep', outer)} in its place."
             )
         advice = f"Check the catalogue, your access and {spelt('keep')}; or write to a new table."
         with library_errors(OutputError, f"prepare {self}", advice):
@@ -138,7 +147,9 @@ class IcebergTarget(Target):
         except TableAlreadyExistsError:
             raise self.busy() from None
 
-    def _changed(self, source: Snapshot, schema: pa.Schema, replaces_all: bool) -> Transaction:
+    def _changed(
+        self, source: IcebergSnapshot, schema: pa.Schema, replaces_all: bool
+    ) -> Transaction:
         assert self.snapshot
         self.snapshot.table.catalog = cast(Catalog, _WithoutRetries(self._name.catalog))
         change = self.snapshot.table.transaction()
@@ -147,23 +158,25 @@ class IcebergTarget(Target):
             with change.update_snapshot().overwrite() as snapshot:
                 for file in self.files:
                     snapshot.delete_data_file(file.entry.file)
+        _follow_renames(change, source, schema)
         for field in _misfits(change, schema):
             if field.name in schema.names:  # If it can be widened, it stays the column that it was.
                 with suppress(ValidationError, ValueError), change.update_schema() as columns:
                     columns.union_by_name(pa.schema([schema.field(field.name)]))
-        dropped = [field.name for field in _misfits(change, schema)]
-        if retyped := set(dropped) & set(self.snapshot.partition_columns) & set(schema.names):
+        misfits = {field.name for field in _misfits(change, schema)}
+        emptied = misfits.intersection(_lasting_columns(change.table_metadata))
+        if retyped := emptied.intersection(schema.names):
             raise OutputError(
-                f"{self} is partitioned by {min(retyped)!r}, whose type Iceberg cannot change to "
-                f"that of {source}. Write to a new table, or drop this one."
+                f"{self} is or was partitioned by {min(retyped)!r}, whose type Iceberg cannot "
+                f"change to that of {source}. Write to a new table, or drop this one."
             )
         if self.snapshot.partitioning != source.partitioning:
             with change.update_spec() as spec:
                 for *_, name in self.snapshot.partitioning:
                     spec.remove_field(name)
         with change.update_schema(allow_incompatible_changes=True) as columns:
-            for name in dropped:
-                columns.delete_column(name)
+            for name in misfits:
+                (columns.make_column_optional if name in emptied else columns.delete_column)(name)
         with change.update_schema() as columns:
             columns.union_by_name(schema)
         with change.update_schema() as columns:
@@ -182,12 +195,30 @@ class IcebergTarget(Target):
             partition=file.partition.values,
             record_count=file.rows,
             file_size_in_bytes=file.size,
+            column_sizes={},  # Optional, but pyiceberg's `inspect.entries` fails without it.
             value_counts={field.field_id: file.rows for field in fields},
             null_value_counts={field.field_id: b.nulls for field, b in fields.items()},
             lower_bounds={f.field_id: to_bytes(f.field_type, b.least) for f, b in fields.items()},
             upper_bounds={f.field_id: to_bytes(f.field_type, b.most) for f, b in fields.items()},
             spec_id=self._spec.spec_id,
         )
+
+
+def _lasting_columns(table: TableMetadata) -> list[str]:
+    """A table never forgets a partitioning, and readers fail on one whose column is gone."""
+    return source_columns(table.partition_specs, table.schema())
+
+
+def _follow_renames(change: Transaction, source: IcebergSnapshot, schema: pa.Schema) -> None:
+    """A partition keeps its name when its column gets another, and no other column may have it."""
+    table = change.table_metadata
+    held, wanted = set(columns_of(table.schema(), {})), set(schema.names)
+    sources = {f.name: f.source_id for spec in table.partition_specs for f in spec.fields}
+    with change.update_schema() as columns:
+        for new, _, name in source.partitioning:
+            old = table.schema().find_column_name(sources[name]) if name in sources else None
+            if old in held - wanted and new in wanted - held:
+                columns.rename_column(str(old), new)
 
 
 def _misfits(change: Transaction, schema: pa.Schema) -> list[pa.Field]:

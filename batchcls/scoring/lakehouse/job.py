@@ -3,7 +3,6 @@
 import logging
 import os
 import secrets
-from collections import defaultdict
 from contextlib import ExitStack, closing, suppress
 from dataclasses import replace
 
@@ -11,8 +10,8 @@ from batchcls.errors import BusyError, OutputError, UsageError
 from batchcls.extras import require_extra
 from batchcls.model.trust.tally import Tally
 from batchcls.options import spelt
-from batchcls.scoring.drift import drift_of
 from batchcls.scoring.inputs import snapshot_opener
+from batchcls.scoring.lakehouse.drift import find_drift, judged_as
 from batchcls.scoring.lakehouse.files import NewFiles, Result
 from batchcls.scoring.lakehouse.ledger import Entry, Labelling, Ledger, ledger_file, write_ledger
 from batchcls.scoring.lakehouse.plan import Plan, make_plan, partition_digests, signature
@@ -20,7 +19,7 @@ from batchcls.scoring.lakehouse.target import Target
 from batchcls.scoring.options import Orphans, RunOptions
 from batchcls.scoring.recipe import FileColumns, Recipe
 from batchcls.scoring.stream import label_files, unless_failed
-from batchcls.scoring.summary import PartitionDrift, PlannedStep, ScoreSummary
+from batchcls.scoring.summary import PlannedStep, ScoreSummary
 from batchcls.storage.lakehouse import is_iceberg_name
 from batchcls.storage.location import Location
 from batchcls.storage.publishing import remove
@@ -41,11 +40,15 @@ def score_table(
         )
     target = _open_target(given, output, run.overwrite)
     source = open_snapshot(given)  # After OUT, or this run might undo one that saw a later IN.
-    columns = recipe.columns(source.schema, source, always=source.partition_columns)
+    lasting = [name for name in target.lasting_columns if name in source.columns]
+    columns = recipe.columns(source.schema, source, always=[*source.partition_columns, *lasting])
     plan = make_plan(source, target, columns, recipe, run)
     if run.dry_run:
         return ScoreSummary(plan=_steps(plan, target, columns), source_snapshot=source.version)
-    done = ScoreSummary() if plan.is_idle else _execute(plan, source, target, columns, recipe, run)
+    if plan.is_idle:
+        done = _summary(plan, [], recipe, run.fail_on_drift)
+    else:
+        done = _execute(plan, source, target, columns, recipe, run)
     return replace(
         done,
         rows_skipped=sum(plan.kept.entries[key].rows for key in plan.skipped),
@@ -89,7 +92,8 @@ def _execute(
         with closing(label_files(files, snapshot_opener(source, columns, recipe), recipe)) as rows:
             written.write(unless_failed(rows))
         summary = _summary(plan, written.results, recipe, run.fail_on_drift)
-        if run.fail_on_drift and any(drift.fails_run for drift in summary.drift):
+        failed = {drift.partition for drift in summary.drift if drift.fails_run}
+        if run.fail_on_drift and not failed.isdisjoint(map(judged_as, files)):
             log.warning("Nothing was committed to %s.", target)
             return summary
         labelling = Labelling(recipe.classifier.model_id, recipe.options)
@@ -130,7 +134,8 @@ def _next_ledger(
     for (key, (file, _)), result in zip(plan.scored.items(), results, strict=True):
         outputs = {each.location.name: each.partition.name for each in result.outputs}
         partition = file.partition.name if file.partition else None
-        entries[key] = Entry(labelling_key, partition, result.tally.rows, outputs)
+        tally = result.tally
+        entries[key] = Entry(labelling_key, partition, tally.rows, outputs, tally.rows_unread)
         files += [(part, name) for name, part in outputs.items()]
     labellings = plan.kept.labellings | {labelling_key: labelling}
     return Ledger(
@@ -147,16 +152,11 @@ def _next_ledger(
 def _summary(
     plan: Plan, results: list[Result], recipe: Recipe, fail_on_drift: bool
 ) -> ScoreSummary:
-    tallies: dict[str, Tally] = defaultdict(Tally)
-    for (file, _), result in zip(plan.scored.values(), results, strict=True):
-        tallies[(file.partition and file.partition.name) or "."] += result.tally
-    found: list[PartitionDrift | None] = [
-        drift_of(partition, [(recipe.classifier.baseline, tally, True)], fail_on_drift)
-        for partition, tally in sorted(tallies.items())
-    ]
+    tallies = [result.tally for result in results]
     filtered = sum(result.filtered_rows for result in results)
-    counts = ScoreSummary.of(sum(tallies.values(), Tally()), 0, filtered, 0)
-    return replace(counts, files_scored=len(results), drift=list(filter(None, found)))
+    counts = ScoreSummary.of(sum(tallies, Tally()), 0, filtered, 0)
+    drift = find_drift(plan, tallies, recipe.classifier.baseline, fail_on_drift)
+    return replace(counts, files_scored=len(results), drift=list(drift))
 
 
 def _steps(plan: Plan, target: Target, columns: FileColumns) -> list[PlannedStep]:

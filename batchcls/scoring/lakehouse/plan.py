@@ -18,7 +18,7 @@ from batchcls.scoring.lakehouse.target import Target
 from batchcls.scoring.options import RunOptions
 from batchcls.scoring.recipe import FileColumns, Recipe
 from batchcls.tables.conditions import Conditions
-from batchcls.tables.lakehouse.snapshot import DataFile, Snapshot, is_selected
+from batchcls.tables.lakehouse.snapshot import NO_VALUE, DataFile, Snapshot, is_selected
 from batchcls.tables.nesting import outer_columns
 
 UNKNOWN = "?"  # The partition of a file in OUT that someone wrote under other partitioning.
@@ -57,7 +57,7 @@ def make_plan(
     read = [*columns.carried, *columns.text, *conditions.columns]
     is_void = (
         replaces_all
-        or _has_lost_columns(ledger, target)
+        or _has_lost_columns(ledger, target, columns)
         or _columns_changed(ledger, source, outer_columns(source.schema, read))
     )
     known = Ledger() if is_void else ledger
@@ -196,9 +196,10 @@ def _require_partitions(source: Snapshot, target: Target | None, wanted: Sequenc
             raise UsageError(f"{source} has no partitions. Drop {spelt('partitions')}.")
         if UNKNOWN not in names and not any(is_selected(name, each) for name in names):
             example = f", such as {max(names)}" if names else ""
+            null = f" A null is spelt {NO_VALUE}." if any(NO_VALUE in n for n in names) else ""
             raise InputError(
                 f"{spelt('partitions', each)} matches no file in {source}. Pass one of its "
-                f"partitions{example}, or wait until it is written."
+                f"partitions{example}, or wait until it is written.{null}"
             )
 
 
@@ -223,8 +224,13 @@ def _columns_changed(ledger: Ledger, source: Snapshot, read: list[str]) -> bool:
     return False
 
 
-def _has_lost_columns(ledger: Ledger, target: Target) -> bool:
-    """One that someone dropped from OUT, or dropped and added again, is empty in every row."""
+def _has_lost_columns(ledger: Ledger, target: Target, columns: FileColumns) -> bool:
+    """One that someone dropped from OUT, or dropped and added again, is empty in every row.
+
+    One that has left IN must be so, if OUT cannot drop it.
+    """
+    if not ledger.output_ids.keys() <= set(columns.output.names):
+        return True
     held = target.snapshot.columns if target.snapshot else {}
     return not ledger.output_ids.items() <= {name: each.id for name, each in held.items()}.items()
 

@@ -41,6 +41,7 @@ class Target(ABC):
     name: str
     snapshot: Snapshot | None
     ledger_number: int | None  # None unless batchcls made the table.
+    lasting_columns: Sequence[str] = ()  # It cannot drop these: without a source they stay empty.
 
     root: Location  # These three are set by `begin`; `root` also if the table exists.
     data_folder: Location
@@ -58,11 +59,14 @@ class Target(ABC):
 
     def can_grow_into(self, source: Snapshot, schema: pa.Schema) -> bool:
         """Whether its files stay good: it is partitioned like IN, and at most lacks columns."""
+        if not self.snapshot or self.snapshot.partitioning != source.partitioning:
+            return False
         wanted = dict(zip(schema.names, schema.types, strict=True))
-        return (
-            self.snapshot is not None
-            and self.snapshot.partitioning == source.partitioning
-            and all(wanted.get(field.name) == field.type for field in self.snapshot.schema)
+        return all(
+            wanted[held.name] == held.type
+            if held.name in wanted
+            else held.name in self.lasting_columns
+            for held in self.snapshot.schema
         )
 
     def swept_with(self, removed: Sequence[DataFile], schema: pa.Schema) -> list[DataFile]:

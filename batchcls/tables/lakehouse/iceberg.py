@@ -116,6 +116,14 @@ def partition_of(values: Record, spec: PartitionSpec, schema: Schema) -> Partiti
     return Partition.of(spelt, values)
 
 
+def source_columns(specs: Iterable[PartitionSpec], schema: Schema) -> list[str]:
+    """Those that the partitions come from, or that hold a field which they come from."""
+    sources = {field.source_id for spec in specs for field in spec.fields}
+    return [
+        each.name for each in schema.fields if not sources.isdisjoint(index_by_id(Schema(each)))
+    ]
+
+
 class IcebergSnapshot(Snapshot):
     kind = "Iceberg"
 
@@ -137,12 +145,7 @@ class IcebergSnapshot(Snapshot):
             (str(self._schema.find_column_name(field.source_id)), field.transform, field.name)
             for field in self._spec.fields
         ]
-        sources = {field.source_id for field in self._spec.fields}
-        self.partition_columns = [
-            column.name
-            for column in self._schema.fields
-            if not sources.isdisjoint(index_by_id(Schema(column)))
-        ]
+        self.partition_columns = source_columns([self._spec], self._schema)
         self._delete_file = lru_cache(DELETE_FILES_HELD)(self._read_delete_file)
         self.files = sorted(map(self._file, self._tasks()), key=self.path_of)
 
