@@ -18,6 +18,7 @@ from batchcls.options import COLUMNS, one_of, refuse_unknown, spelt
 from batchcls.tables.label_column import LabelSource
 from batchcls.tables.labelled import LabelledRows, read_labelled, read_texts
 from batchcls.tables.options import Format, ReadOptions
+from batchcls.tables.sources import source_name
 from batchcls.training.model_folder import REPORT_FILE, VOCABULARY_FILE, ModelFolder
 from batchcls.training.settings import Precision, Settings, load_settings
 from batchcls.training.summary import TrainSummary
@@ -63,8 +64,7 @@ def train(
     held = None if validation is None else read_labelled(validation, *columns, reading, kept)
     pool = () if unlabelled is None else _pool(unlabelled, unlabelled_format, chosen, reading)
     if not chosen.keep_markup:  # Here, where it frees the texts as they were read.
-        rows = rows.with_texts(visible_text).without_blanks()
-        held = held and held.with_texts(visible_text).without_blanks()
+        rows, held = _visible(rows, data), held and _visible(held, validation)
         pool = map(visible_text, pool)
     if rows.rows_skipped:
         log.warning("Skipped %s rows that have no text or no label.", f"{rows.rows_skipped:,}")
@@ -73,6 +73,16 @@ def train(
             folder.refuse_to_replace()  # Another run may have ended while this one was reading.
         summary = _build(rows, held, pool, replace(chosen, text_columns=rows.text_columns), folder)
     return replace(summary, seconds=round(time.monotonic() - started, 3))
+
+
+def _visible(rows: LabelledRows, data: Any) -> LabelledRows:
+    rows = rows.with_texts(visible_text).without_blanks()
+    if not len(rows.labels):
+        raise InputError(
+            f"The texts of {source_name(data)} are nothing but markup. "
+            f"Check {spelt('text_columns')}, or pass {spelt('keep_markup', True)}."
+        )
+    return rows
 
 
 def _pool(

@@ -262,3 +262,6 @@ def test_rows_of_markup_alone_are_skipped_and_not_validated_on(tmp_path):
     rows = pa.concat_tables([pictures, make_tickets(60)])
     done = batchcls.train(rows, validation=rows, model=tmp_path, epochs=1, keep="id")
     assert (done.rows, done.rows_skipped, done.rows_validation) == (60, 2, 60)
+    for data, validation in ((pictures, None), (rows, pictures)):
+        with pytest.raises(batchcls.InputError, match="nothing but markup"):
+            batchcls.train(data, validation=validation, model=tmp_path / "other")
