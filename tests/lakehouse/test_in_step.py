@@ -210,11 +210,11 @@ def test_a_drift_alarm_commits_nothing_until_the_rows_are_accepted(scored):
 def test_a_partition_of_which_the_model_knows_nothing_fails_every_run_that_covers_it(scored):
     rows = scored.rows("a", "z", each=60)
     scored.source.append(rows.set_column(1, "text", [[""] * 120]))
-    for attempt in range(2):
-        with pytest.raises(DriftError, match="Partition dt=z has drifted") as alarm:
+    for count, failing in ((120, ["dt=a", "dt=z"]), (0, ["dt=z"])):
+        with pytest.raises(DriftError, match="knows no word in any of the 60 rows") as alarm:
             scored.score()
-        assert [d.partition for d in alarm.value.summary.drift if d.fails_run] == ["dt=z"]
-        assert alarm.value.summary.rows == (0 if attempt else 120)
+        assert [d.partition for d in alarm.value.summary.drift if d.fails_run] == failing
+        assert alarm.value.summary.rows == count
     scored.source.append(scored.rows("b"))
     with pytest.raises(DriftError):
         scored.score(fail_on_drift=True)

@@ -54,6 +54,10 @@ def test_an_earlier_iceberg_partition_column_is_carried_or_else_emptied(iceberg)
     source.table.update_spec().remove_field("region").add_identity("dt").commit()
     iceberg.score(keep="id")
     assert target.read()["region"].to_pylist() == ["eu"] * 5
+    for old, new, value in (("region", "area", None), ("area", "region", "eu")):
+        source.table.update_schema().rename_column(old, new).commit()
+        iceberg.score(keep="id")
+        assert target.read()["region"].to_pylist() == [value] * 5
     for more in ({"region": "us"}, {}, {"region": "eu"}):
         source.drop()
         source.create(iceberg.rows("a", **more))
@@ -77,7 +81,7 @@ def test_a_column_that_leaves_the_source_leaves_no_value_where_it_cannot_be_drop
 
 def test_a_field_cannot_be_kept_beside_its_struct_in_iceberg(iceberg):
     iceberg.source.create(iceberg.rows("a", about={"land": "de", "note": "x"}), ["about.land"])
-    with pytest.raises(UsageError, match="keep='about'. in its place"):
+    with pytest.raises(UsageError, match=r"keep='about'. in its place"):
         iceberg.score(keep="about.note")
     iceberg.score(keep="about")
     assert iceberg.target.read()["about"].to_pylist() == [{"land": "de", "note": "x"}] * 5

@@ -42,7 +42,7 @@ class Drift:
 
 
 def is_nothing_known(tally: Tally) -> bool:
-    return tally.rows_unread == tally.rows >= SIZEABLE_ROWS
+    return tally.rows_without_evidence == tally.rows >= SIZEABLE_ROWS
 
 
 def compare(baseline: Baseline, tally: Tally) -> Drift:

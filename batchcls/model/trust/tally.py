@@ -43,7 +43,7 @@ class Tally:
     """Over the rows that are not blank."""
 
     @property
-    def rows_unread(self) -> int:
+    def rows_without_evidence(self) -> int:
         return self.rows_blank + self.rows_unknown
 
     def __add__(self, other: "Tally") -> "Tally":

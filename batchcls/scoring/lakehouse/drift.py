@@ -1,8 +1,7 @@
-"""Drift in a table, which is judged by the rows that a run scores."""
+"""Drift in a table, by partition."""
 
 from collections import defaultdict
 from collections.abc import Iterator
-from dataclasses import replace
 
 from batchcls.model.trust.drift import Baseline, is_nothing_known
 from batchcls.model.trust.tally import Tally
@@ -19,16 +18,15 @@ def judged_as(file: DataFile) -> str:
 def find_drift(
     plan: Plan, tallies: list[Tally], baseline: Baseline, fail_on_drift: bool
 ) -> Iterator[PartitionDrift]:
-    """Whether the model knows nothing is asked of a whole partition, so a retry cannot hide it."""
+    """Of the rows that the run scored; or of a whole partition, if the model knows none of it."""
     scored: dict[str, Tally] = defaultdict(Tally)
     for (file, _), tally in zip(plan.scored.values(), tallies, strict=True):
         scored[judged_as(file)] += tally
     whole = defaultdict(Tally, scored)
     for key, file in plan.skipped.items():
         entry = plan.kept.entries[key]
-        whole[judged_as(file)] += Tally(entry.rows, rows_unknown=entry.rows_unread)
+        whole[judged_as(file)] += Tally(entry.rows, rows_unknown=entry.rows_without_evidence)
     for partition, tally in sorted(whole.items()):
-        is_unknown = is_nothing_known(tally)
-        judged = tally if is_unknown else scored[partition]
+        judged = tally if is_nothing_known(tally) else scored[partition]
         if drift := drift_of(partition, [(baseline, judged, True)], fail_on_drift):
-            yield replace(drift, fails_run=drift.fails_run and (is_unknown or fail_on_drift))
+            yield drift

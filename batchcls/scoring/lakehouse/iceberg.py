@@ -71,7 +71,8 @@ class IcebergTarget(Target):
             raise OutputError(
                 f"pyiceberg cannot write {self} in its format version. Write to another."
             )
-        for name in set(nested_names(schema)) & set(schema.names) - source.columns.keys():
+        kept_fields = set(schema.names).difference(source.columns)
+        if name := min(kept_fields.intersection(nested_names(schema)), default=None):
             outer = path_of(source.schema, name)[0]
             raise UsageError(
                 f"Iceberg cannot tell a column {name!r} from that field of {outer!r}, which {self} "
@@ -164,8 +165,8 @@ class IcebergTarget(Target):
                 with suppress(ValidationError, ValueError), change.update_schema() as columns:
                     columns.union_by_name(pa.schema([schema.field(field.name)]))
         misfits = {field.name for field in _misfits(change, schema)}
-        emptied = misfits.intersection(_lasting_columns(change.table_metadata))
-        if retyped := emptied.intersection(schema.names):
+        lasting = _lasting_columns(change.table_metadata)
+        if retyped := misfits.intersection(lasting, schema.names):
             raise OutputError(
                 f"{self} is or was partitioned by {min(retyped)!r}, whose type Iceberg cannot "
                 f"change to that of {source}. Write to a new table, or drop this one."
@@ -176,7 +177,10 @@ class IcebergTarget(Target):
                     spec.remove_field(name)
         with change.update_schema(allow_incompatible_changes=True) as columns:
             for name in misfits:
-                (columns.make_column_optional if name in emptied else columns.delete_column)(name)
+                if name in lasting:
+                    columns.make_column_optional(name)
+                else:
+                    columns.delete_column(name)
         with change.update_schema() as columns:
             columns.union_by_name(schema)
         with change.update_schema() as columns:

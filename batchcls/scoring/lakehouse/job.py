@@ -135,7 +135,9 @@ def _next_ledger(
         outputs = {each.location.name: each.partition.name for each in result.outputs}
         partition = file.partition.name if file.partition else None
         tally = result.tally
-        entries[key] = Entry(labelling_key, partition, tally.rows, outputs, tally.rows_unread)
+        entries[key] = Entry(
+            labelling_key, partition, tally.rows, outputs, tally.rows_without_evidence
+        )
         files += [(part, name) for name, part in outputs.items()]
     labellings = plan.kept.labellings | {labelling_key: labelling}
     return Ledger(

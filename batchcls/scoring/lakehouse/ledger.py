@@ -38,7 +38,7 @@ class Entry:
     outputs: dict[str, str]
     """The name of each file that its rows were written to, and that file's partition."""
 
-    rows_unread: int = 0
+    rows_without_evidence: int = 0
 
 
 @dataclass(frozen=True)

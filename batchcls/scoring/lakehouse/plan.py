@@ -57,7 +57,8 @@ def make_plan(
     read = [*columns.carried, *columns.text, *conditions.columns]
     is_void = (
         replaces_all
-        or _has_lost_columns(ledger, target, columns)
+        or _has_lost_columns(ledger, target)
+        or _empties_or_refills(ledger, target, columns)
         or _columns_changed(ledger, source, outer_columns(source.schema, read))
     )
     known = Ledger() if is_void else ledger
@@ -224,13 +225,16 @@ def _columns_changed(ledger: Ledger, source: Snapshot, read: list[str]) -> bool:
     return False
 
 
-def _has_lost_columns(ledger: Ledger, target: Target, columns: FileColumns) -> bool:
-    """One that someone dropped from OUT, or dropped and added again, is empty in every row.
+def _empties_or_refills(ledger: Ledger, target: Target, columns: FileColumns) -> bool:
+    """Whether a column that OUT cannot drop has left IN, or has come back."""
+    return any(
+        (name in ledger.output_ids) != (name in columns.output.names)
+        for name in target.lasting_columns
+    )
 
-    One that has left IN must be so, if OUT cannot drop it.
-    """
-    if not ledger.output_ids.keys() <= set(columns.output.names):
-        return True
+
+def _has_lost_columns(ledger: Ledger, target: Target) -> bool:
+    """One that someone dropped from OUT, or dropped and added again, is empty in every row."""
     held = target.snapshot.columns if target.snapshot else {}
     return not ledger.output_ids.items() <= {name: each.id for name, each in held.items()}.items()
 
