@@ -2,7 +2,6 @@
 
 import json
 from collections.abc import Iterator, Sequence
-from contextlib import suppress
 from typing import Any, Final, cast
 
 import pyarrow as pa
@@ -13,16 +12,15 @@ from pyiceberg.exceptions import (
     CommitFailedException,
     NoSuchNamespaceError,
     TableAlreadyExistsError,
-    ValidationError,
 )
 from pyiceberg.partitioning import partition_record_value
 from pyiceberg.table import Transaction
 from pyiceberg.table.locations import load_location_provider
-from pyiceberg.table.metadata import TableMetadata
 from pyiceberg.table.snapshots import Operation, ancestors_of
 
 from batchcls.errors import OutputError, UsageError
 from batchcls.options import spelt
+from batchcls.scoring.lakehouse.iceberg_columns import lasting_columns, reshape
 from batchcls.scoring.lakehouse.target import MARK, Bounds, NewFile, Record, Target
 from batchcls.tables.lakehouse.iceberg import (
     ADVICE,
@@ -32,7 +30,6 @@ from batchcls.tables.lakehouse.iceberg import (
     columns_of,
     load_iceberg,
     partition_of,
-    source_columns,
 )
 from batchcls.tables.lakehouse.snapshot import DataFile, Partition, Snapshot, library_errors
 from batchcls.tables.nesting import nested_names, path_of, selected
@@ -50,7 +47,7 @@ class IcebergTarget(Target):
         self.ledger_number = None
         if held := self.snapshot:
             self.root = held.locations[held.table.location()]
-            self.lasting_columns = _lasting_columns(held.table.metadata)
+            self.lasting_columns = lasting_columns(held.table.metadata)
             if number := held.table.properties.get(LEDGER_PROPERTY):
                 self.ledger_number = int(number)
 
@@ -159,33 +156,7 @@ class IcebergTarget(Target):
             with change.update_snapshot().overwrite() as snapshot:
                 for file in self.files:
                     snapshot.delete_data_file(file.entry.file)
-        _follow_renames(change, source, schema)
-        for field in _misfits(change, schema):
-            if field.name in schema.names:  # If it can be widened, it stays the column that it was.
-                with suppress(ValidationError, ValueError), change.update_schema() as columns:
-                    columns.union_by_name(pa.schema([schema.field(field.name)]))
-        misfits = {field.name for field in _misfits(change, schema)}
-        lasting = _lasting_columns(change.table_metadata)
-        if retyped := misfits.intersection(lasting, schema.names):
-            raise OutputError(
-                f"{self} is or was partitioned by {min(retyped)!r}, whose type Iceberg cannot "
-                f"change to that of {source}. Write to a new table, or drop this one."
-            )
-        if self.snapshot.partitioning != source.partitioning:
-            with change.update_spec() as spec:
-                for *_, name in self.snapshot.partitioning:
-                    spec.remove_field(name)
-        with change.update_schema(allow_incompatible_changes=True) as columns:
-            for name in misfits:
-                if name in lasting:
-                    columns.make_column_optional(name)
-                else:
-                    columns.delete_column(name)
-        with change.update_schema() as columns:
-            columns.union_by_name(schema)
-        with change.update_schema() as columns:
-            for name in reversed(schema.names):
-                columns.move_first(name)
+        reshape(change, self.snapshot, source, schema)
         return change
 
     def _data_file(self, file: NewFile) -> manifest.DataFile:
@@ -206,29 +177,6 @@ class IcebergTarget(Target):
             upper_bounds={f.field_id: to_bytes(f.field_type, b.most) for f, b in fields.items()},
             spec_id=self._spec.spec_id,
         )
-
-
-def _lasting_columns(table: TableMetadata) -> list[str]:
-    """A table never forgets a partitioning, and readers fail on one whose column is gone."""
-    return source_columns(table.partition_specs, table.schema())
-
-
-def _follow_renames(change: Transaction, source: IcebergSnapshot, schema: pa.Schema) -> None:
-    """A partition keeps its name when its column gets another, and no other column may have it."""
-    table = change.table_metadata
-    held, wanted = set(columns_of(table.schema(), {})), set(schema.names)
-    sources = {f.name: f.source_id for spec in table.partition_specs for f in spec.fields}
-    with change.update_schema() as columns:
-        for new, _, name in source.partitioning:
-            old = table.schema().find_column_name(sources[name]) if name in sources else None
-            if old in held - wanted and new in wanted - held:
-                columns.rename_column(str(old), new)
-
-
-def _misfits(change: Transaction, schema: pa.Schema) -> list[pa.Field]:
-    wanted = dict(zip(schema.names, schema.types, strict=True))
-    held = (column.field() for column in columns_of(change.table_metadata.schema(), {}).values())
-    return [field for field in held if wanted.get(field.name) != field.type]
 
 
 class _Conflict(Exception):
