@@ -1,6 +1,6 @@
 """Whether a partition's rows are like those that the model learnt from."""
 
-from batchcls.model.trust.drift import Baseline, compare
+from batchcls.model.trust.drift import Baseline, compare, is_nothing_known
 from batchcls.model.trust.tally import Tally
 from batchcls.scoring.summary import PartitionDrift
 
@@ -14,6 +14,6 @@ def drift_of(
         drift = compare(baseline, tally)
         alarms += drift.alarms
         label_mix = drift.label_mix if is_current else label_mix
-        nothing_known |= drift.nothing_known
+        nothing_known |= is_nothing_known(tally)
     fails_run = nothing_known or (fail_on_drift and bool(alarms))
     return PartitionDrift(partition, alarms, label_mix, fails_run) if alarms or label_mix else None

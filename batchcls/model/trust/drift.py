@@ -38,7 +38,6 @@ class Baseline:
 class Drift:
     alarms: list[str]
     label_mix: str | None
-    nothing_known: bool
 
 
 def is_nothing_known(tally: Tally) -> bool:
@@ -47,13 +46,13 @@ def is_nothing_known(tally: Tally) -> bool:
 
 def compare(baseline: Baseline, tally: Tally) -> Drift:
     if is_nothing_known(tally):
-        return Drift([f"the model knows no word in any of the {tally.rows:,} rows"], None, True)
+        return Drift([f"the model knows no word in any of the {tally.rows:,} rows"], None)
     alarms = []
     if tally.rows >= FEWEST_ROWS and tally.rows_blank > MOST_BLANK * tally.rows:
         alarms.append(f"{tally.rows_blank / tally.rows:.0%} of the rows have no text")
     if tally.rows - tally.rows_blank >= FEWEST_ROWS:
         alarms += _shifts(baseline, tally)
-    return Drift(alarms, _label_mix(baseline, tally), False)
+    return Drift(alarms, _label_mix(baseline, tally))
 
 
 def _shifts(baseline: Baseline, tally: Tally) -> list[str]:
